@@ -1,0 +1,1 @@
+"""The csi2pc command."""

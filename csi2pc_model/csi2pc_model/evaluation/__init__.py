@@ -1,0 +1,1 @@
+"""A model's clouds are scored beside baselines."""

@@ -1,0 +1,1 @@
+"""Windows of CSI become clouds: features, the two presets and the model folder."""

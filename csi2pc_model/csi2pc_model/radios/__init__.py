@@ -1,0 +1,1 @@
+"""Bytes from a radio or a capture file become packets."""

@@ -1,0 +1,43 @@
+"""One received packet, and the stream that it belongs to."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_CHAINS = 64
+MAX_TONES = 4096
+
+
+class Stream(NamedTuple):
+    """Packets that can be compared with each other: one link, in one shape."""
+
+    receiver: str
+    transmitter: str
+    receive_count: int
+    transmit_count: int
+    tones: tuple[int, ...]
+
+    def __str__(self) -> str:
+        shape = f"{self.receive_count} x {self.transmit_count} antennas x {len(self.tones)} tones"
+        return f"{shape} from {self.transmitter or 'an unnamed transmitter'} at {self.receiver}"
+
+
+class Packet(NamedTuple):
+    """The fields of csi2pc_msgs/Csi, with `receiver` for its frame."""
+
+    values: NDArray[np.complex64]  # (receive, transmit, tone)
+    tones: NDArray[np.int16]  # subcarrier indices, ascending
+    stamp_ns: int
+    transmitter: str = ""
+    centre_hz: float = 0.0
+    bandwidth_hz: float = 0.0
+    rssi_dbm: float = float("nan")
+    device_time_ns: int = 0
+    receiver: str = "csi"
+    simulated: bool = False
+
+    @property
+    def stream(self) -> Stream:
+        receive_count, transmit_count, _ = self.values.shape
+        return Stream(self.receiver, self.transmitter, receive_count, transmit_count, tuple(self.tones.tolist()))

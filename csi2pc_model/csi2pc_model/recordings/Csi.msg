@@ -1,0 +1,1 @@
+../../../csi2pc_msgs/msg/Csi.msg

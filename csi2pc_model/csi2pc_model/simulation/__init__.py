@@ -1,0 +1,1 @@
+"""Rooms, people, radios and LiDAR from physics, for work with no hardware."""

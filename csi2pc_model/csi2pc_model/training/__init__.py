@@ -1,0 +1,1 @@
+"""Paired recordings become a model folder."""

@@ -1,0 +1,1 @@
+"""Thin ROS 2 nodes over csi2pc_model."""
