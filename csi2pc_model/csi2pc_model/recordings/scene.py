@@ -1,0 +1,67 @@
+"""Tells the fixed room from the people in it, by LiDAR alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from csi2pc_model.recordings.recording import Points
+
+OFF_THE_ROOM_M = 0.10
+VOTING_SCANS = 60
+ROOM_VOXEL_M = 0.02
+BODY_GAP_M = 0.35  # parts of one body are nearer than this, seen from above
+BODY_POINTS = 12
+BODY_HEIGHT_M = 0.3
+
+
+def _voxels(points: NDArray[np.floating], size_m: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The first point of each occupied voxel, and each point's voxel."""
+    _, first, voxel = np.unique(np.floor(points / size_m).astype(np.int32), True, True, axis=0)
+    return first, voxel.ravel()
+
+
+def fixed_room(scans: Sequence[Points]) -> Points:
+    """The surfaces that most scans agree on. Someone who is on one spot in most of them becomes part of it."""
+    scans = [scan for scan in scans if len(scan)]
+    if not scans:
+        return np.empty((0, 3), np.float32)
+    voters = [scans[i] for i in np.unique(np.linspace(0, len(scans) - 1, VOTING_SCANS).astype(int))]
+    candidates = np.concatenate(voters[::5])
+    candidates = candidates[_voxels(candidates, ROOM_VOXEL_M)[0]]
+    nearest = np.stack([scan[KDTree(scan).query(candidates)[1]] for scan in voters])  # (scan, candidate, xyz)
+    # Moving each candidate to the middle of its neighbours averages range noise, and drops feet onto the floor.
+    middle = np.median(nearest, axis=0)
+    agreed = np.median(np.linalg.norm(nearest - middle, axis=2), axis=0) < OFF_THE_ROOM_M
+    near = np.linalg.norm(middle - candidates, axis=1) < OFF_THE_ROOM_M
+    room = middle[agreed & near]
+    return room[_voxels(room, ROOM_VOXEL_M)[0]].astype(np.float32)
+
+
+class Room:
+    def __init__(self, points: Points) -> None:
+        self._tree = KDTree(points)
+
+    def moving(self, cloud: Points) -> NDArray[np.bool_]:
+        """Which points are no part of the fixed room."""
+        return np.isinf(self._tree.query(cloud, distance_upper_bound=OFF_THE_ROOM_M)[0])
+
+
+def find_bodies(moving: Points) -> list[Points]:
+    """The clusters that are large enough to be a person, the largest first."""
+    if len(moving) < BODY_POINTS:
+        return []
+    first, cell = _voxels(moving[:, :2], BODY_GAP_M / 4)
+    links = KDTree(moving[first, :2]).query_pairs(BODY_GAP_M, output_type="ndarray")
+    count, cluster = connected_components(coo_array((np.ones(len(links)), links.T), (len(first),) * 2), directed=False)
+    bodies = [moving[cluster[cell] == index] for index in range(count)]
+    tall = [body for body in bodies if len(body) >= BODY_POINTS and np.ptp(body[:, 2]) >= BODY_HEIGHT_M]
+    return sorted(tall, key=len, reverse=True)
+
+
+def find_people(moving: Points) -> Points:
+    """The centre of each body."""
+    return np.array([np.median(body, axis=0) for body in find_bodies(moving)], np.float32).reshape(-1, 3)
