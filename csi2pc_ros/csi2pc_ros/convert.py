@@ -1,0 +1,78 @@
+"""The core's types as ROS messages. Arrays go in as `array.array`, which rclpy does not check item by item."""
+
+from array import array
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point, Pose, PoseArray, Quaternion, TransformStamped, Vector3
+from numpy.typing import NDArray
+from sensor_msgs.msg import Image, PointCloud2, PointField
+from std_msgs.msg import Header
+
+from csi2pc_model.radios.packet import Packet
+from csi2pc_model.recordings.recording import Points, Transform
+from csi2pc_msgs.msg import Csi
+
+POINT_FIELDS = [
+    PointField(name=name, offset=4 * index, datatype=PointField.FLOAT32, count=1)
+    for index, name in enumerate(["x", "y", "z", "moving"])
+]
+
+
+def header(stamp_ns: int, frame_id: str) -> Header:
+    seconds, nanoseconds = divmod(int(stamp_ns), 10**9)
+    return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame_id)
+
+
+def csi_message(packet: Packet) -> Csi:
+    receive_count, transmit_count, _ = packet.values.shape
+    return Csi(
+        header=header(packet.stamp_ns, packet.receiver),
+        transmitter=packet.transmitter,
+        centre_hz=float(packet.centre_hz),
+        bandwidth_hz=float(packet.bandwidth_hz),
+        tones=array("h", np.asarray(packet.tones, np.int16).tobytes()),
+        receive_count=receive_count,
+        transmit_count=transmit_count,
+        rssi_dbm=float(packet.rssi_dbm),
+        device_time_ns=int(packet.device_time_ns),
+        values=array("f", np.asarray(packet.values, np.complex64).tobytes()),
+        simulated=bool(packet.simulated),
+    )
+
+
+def cloud_message(header: Header, points: Points, moving: NDArray[np.floating] | None = None) -> PointCloud2:
+    rows = np.asarray(points if moving is None else np.column_stack([points, moving]), "<f4")
+    count, fields = rows.shape
+    return PointCloud2(
+        header=header,
+        height=1,
+        width=count,
+        fields=POINT_FIELDS[:fields],
+        point_step=4 * fields,
+        row_step=4 * fields * count,
+        data=array("B", rows.tobytes()),
+        is_dense=True,
+    )
+
+
+def cloud_rows(message: PointCloud2) -> NDArray[np.float32]:
+    """Undo `cloud_message`: a row of x, y, z and perhaps `moving` for each point."""
+    return np.frombuffer(message.data, "<f4").reshape(message.width, len(message.fields))
+
+
+def people_message(header: Header, people: Points) -> PoseArray:
+    return PoseArray(header=header, poses=[Pose(position=Point(x=x, y=y, z=z)) for x, y, z in people.tolist()])
+
+
+def image_message(header: Header, pixels: NDArray[np.uint8]) -> Image:
+    height, width, _ = pixels.shape
+    data = array("B", pixels.tobytes())
+    return Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width, data=data)
+
+
+def transform_message(stamp_ns: int, transform: Transform) -> TransformStamped:
+    message = TransformStamped(header=header(stamp_ns, transform.parent), child_frame_id=transform.child)
+    message.transform.translation = Vector3(**dict(zip("xyz", map(float, transform.translation), strict=True)))
+    message.transform.rotation = Quaternion(**dict(zip("xyzw", map(float, transform.rotation), strict=True)))
+    return message
