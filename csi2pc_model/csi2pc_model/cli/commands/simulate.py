@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from csi2pc_model.errors import InputError
+
+
+def command(
+    out: Annotated[Path, Argument(help="A new folder, which gets one bag a take, such as R01/S05/walk1.")],
+    subjects: Annotated[int, Option(min=1, max=1000, help="How many people, each of a different build.")] = 6,
+    first_subject: Annotated[int, Option(min=1, help="The number of the first of them.")] = 1,
+    room: Annotated[list[int] | None, Option(help="A room's number; may be repeated.  [default: 1]")] = None,
+    action: Annotated[
+        list[str] | None,
+        Option(help="walk, exercise, visit, pair or empty; repeat for more takes.  [default: 3 walks and the next 3]"),
+    ] = None,
+    seconds: Annotated[float, Option(help="The length of each take.")] = 30.0,
+    radio: Annotated[str, Option(help="atheros (3 antennas x 114 tones) or esp32 (1 x 52).")] = "atheros",
+    receivers: Annotated[int, Option(help="How many receivers hear the transmitter, up to 4.")] = 1,
+    rate_hz: Annotated[float, Option(help="Packets a second at each receiver.")] = 100.0,
+    seed: Annotated[int, Option(help="Changes movement and noise, but not rooms or builds.")] = 0,
+    drift: Annotated[float, Option(help="Slow drift of the channel; 1 is a night's worth.")] = 0.0,
+    restart: Annotated[int, Option(help="Restarts of the receivers, each giving new antenna phases.")] = 0,
+    moved_chair: Annotated[bool, Option("--moved-chair", help="Move the chair by half a metre.")] = False,
+    moved_router: Annotated[bool, Option("--moved-router", help="Move the transmitter by half a metre.")] = False,
+) -> None:
+    """Write simulated recordings of CSI and LiDAR."""
+    from pydantic import ValidationError
+
+    from csi2pc_model.simulation.scenario import ACTIONS, default_scenarios
+    from csi2pc_model.simulation.simulate import write_simulated
+    from csi2pc_model.terminal import printable
+
+    try:
+        scenarios = default_scenarios(
+            range(first_subject, first_subject + subjects),
+            sorted(set(room or [1])),
+            action or ACTIONS,
+            seconds=seconds,
+            radio=radio,
+            receivers=receivers,
+            rate_hz=rate_hz,
+            seed=seed,
+            drift=drift,
+            restart=restart,
+            moved_chair=moved_chair,
+            moved_router=moved_router,
+        )
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"--{str(first['loc'][0]).replace('_', '-')} {first['input']}", first["msg"]) from error
+    write_simulated(out, scenarios)
+    print(printable(f"{out}: {len(scenarios)} simulated recordings of {seconds:g} s"))

@@ -1,0 +1,117 @@
+"""The channel of one link: the room's paths, shadowed by people, plus the people's own echoes."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi2pc_model.simulation.body import Parts
+from csi2pc_model.simulation.paths import dipole, fresnel, image_cells, mirror, room_paths
+from csi2pc_model.simulation.room import Array, Room
+
+Complex = NDArray[np.complexfloating]
+
+LIGHT_M_S = 299_792_458.0
+SKIN_REFLECTION = -0.72  # of the field, for a permittivity near 37
+DELAY_BIN_M = 0.1  # echoes keep their exact carrier phase, but share a slope across the band with their bin
+DOORWAY_M = 0.3  # the radio loses a person over this far, as they leave the room
+FAINT = 6.0  # a shadow that has fallen by e to this power is left out
+
+
+def phasor(angle: Array) -> Complex:
+    """exp(j angle) in single precision, ten times as fast as numpy's complex exponential."""
+    angle = angle.astype(np.float32, copy=False)
+    return np.stack([np.cos(angle), np.sin(angle)], axis=-1).view(np.complex64)[..., 0]
+
+
+class Channel:
+    def __init__(self, room: Room, antennas: Array, centre_hz: float, offsets_hz: Array) -> None:
+        self.room, self.wavelength = room, LIGHT_M_S / centre_hz
+        self.paths = room_paths(room, antennas)
+        delays = self.paths.lengths[..., None] / LIGHT_M_S
+        responses = self.paths.amplitudes[..., None] * np.exp(-2j * np.pi * delays * (centre_hz + offsets_hz))
+        self.responses = responses.astype(np.complex64)  # (antenna, path, tone)
+
+        # An echo may bounce once, before the body or after it.
+        cells = image_cells(1)
+        self.sources = mirror(room, room.transmitter, cells).astype(np.float32)
+        self.sinks = mirror(room, antennas[:, None], cells).astype(np.float32)
+        self.surface_axis = np.abs(cells[1:]).argmax(axis=1)
+        self.surface_permittivity = room.permittivity[self.surface_axis, (cells[1:].sum(axis=1) > 0).astype(int)]
+        bins = np.arange(0, 4 * np.linalg.norm(room.size), DELAY_BIN_M)
+        self.bin_responses = phasor(-2 * np.pi * bins[:, None] * offsets_hz / LIGHT_M_S)
+
+    def response(self, people: list[Parts], count: int) -> Complex:
+        """The channel (time, antenna, tone) at the `count` moments for which `people` are posed."""
+        antennas, paths, tones = self.responses.shape
+        passed = np.ones((count, antennas * paths), np.complex64)
+        echoes = np.zeros((count, antennas, tones), np.complex64)
+        for parts in people:
+            floor = parts.centres[..., :2]
+            present = (np.minimum(floor, self.room.size[:2] - floor).min(axis=-1) / DOORWAY_M).clip(0, 1)
+            passed *= self.transmission(parts, present.astype(np.float32))
+            echoes += self.echoes(parts, present.astype(np.float32))
+        by_antenna = np.ascontiguousarray(passed.reshape(count, antennas, paths).transpose(1, 0, 2))
+        return (by_antenna @ self.responses).transpose(1, 0, 2) + echoes
+
+    def transmission(self, parts: Parts, present: Array) -> Complex:
+        """What is left of each path (time, path) after Fresnel diffraction round one body.
+
+        A part is a Gaussian screen with the area A of its outline. At a distance r from a leg, it takes away
+        w exp(-pi r^2 w / A) of the field, where w = A / (A - j wavelength d) and 1 / d = 1 / d1 + 1 / d2.
+        """
+        paths, (count, part_count) = self.paths, present.shape
+        radii = np.linalg.norm(parts.axes, axis=2).reshape(-1, 3)
+        area = (np.pi * radii[:, 2] * (radii[:, 0] + radii[:, 1]) / 2)[:, None]
+        centres = parts.centres.reshape(-1, 3)
+        along = centres @ paths.leg_direction.T - (paths.leg_origin * paths.leg_direction).sum(axis=1)
+        squared = (centres**2).sum(axis=1)[:, None] + (paths.leg_origin**2).sum(axis=1)
+        squared -= 2 * centres @ paths.leg_origin.T + along**2
+        zone = self.wavelength * along * (1 - along / paths.leg_length)
+        between = (along > paths.leg_start) & (along < paths.leg_end)
+        hits = np.flatnonzero(between & (squared * (np.pi / FAINT * area) < area**2 + zone**2))
+
+        part, leg = np.divmod(hits, len(paths.leg_path))
+        area, squared, zone = area[part, 0], squared.ravel()[hits], zone.ravel()[hits]
+        weight = area * (area + 1j * zone) / (area**2 + zone**2)
+        exponent = -np.pi * squared / area * weight
+        taken = present.ravel()[part] * weight * np.exp(exponent.real) * phasor(exponent.imag)
+        passed = np.ones(count * paths.lengths.size, np.complex64)
+        np.multiply.at(passed, part // part_count * paths.lengths.size + paths.leg_path[leg], 1 - taken)
+        return passed.reshape(count, -1)
+
+    def echoes(self, parts: Parts, present: Array) -> Complex:
+        """One body's echoes (time, antenna, tone), from the point of each ellipsoid that mirrors source into sink."""
+        count, antennas = len(present), len(self.sinks)
+        centres = parts.centres[:, :, None, None]
+        to_source, source_m, source_gain = self.sight(self.sources[None] - centres)
+        to_sink, sink_m, sink_gain = self.sight(self.sinks - centres)
+        images = np.arange(len(self.sources))
+        source, sink = np.r_[images, 0 * images[1:]], np.r_[0 * images, images[1:]]
+
+        # (time, part, antenna, route). By geometric optics, the cross-section is pi det(axes)^2 / |axes^T normal|^4.
+        bisector = to_source[..., source, :] + to_sink[..., sink, :]
+        stretched = (bisector.reshape(*present.shape, -1, 3) @ parts.axes).reshape(bisector.shape)
+        shortcut = magnitude(stretched)  # the surface is this much nearer than the centre, there and back
+        volume = np.linalg.norm(parts.axes, axis=2).prod(axis=-1)
+        strength = (SKIN_REFLECTION / 2 * volume * present)[..., None, None] * (magnitude(bisector) / shortcut) ** 2
+        lengths = source_m[..., source] + sink_m[..., sink] - shortcut
+        amplitudes = strength * source_gain[..., source] * sink_gain[..., sink]
+
+        bins = len(self.bin_responses)
+        rows = np.arange(count * antennas).reshape(count, 1, antennas, 1)
+        profile = np.zeros(count * antennas * bins, np.complex64)
+        cells = rows * bins + np.rint(lengths / DELAY_BIN_M).astype(np.intp)
+        np.add.at(profile, cells.ravel(), (amplitudes * phasor(-2 * np.pi / self.wavelength * lengths)).ravel())
+        return (profile.reshape(-1, bins) @ self.bin_responses).reshape(count, antennas, -1)
+
+    def sight(self, lines: Array) -> tuple[Array, Array, Array]:
+        """Direction, length and field gain of lines (..., image, xyz) to an antenna and to its six mirror images."""
+        lengths = magnitude(lines)
+        directions = lines / lengths[..., None]
+        gains = dipole(directions) / np.maximum(lengths, 0.5)  # any nearer, a body is no longer a point
+        cosines = np.abs(directions[..., np.arange(1, 7), self.surface_axis])
+        gains[..., 1:] *= fresnel(cosines, self.surface_permittivity.astype(np.float32), self.surface_axis == 2)
+        return directions, lengths, gains
+
+
+def magnitude(vectors: Array) -> Array:
+    return np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2 + vectors[..., 2] ** 2 + 1e-12)

@@ -1,0 +1,102 @@
+"""A furnished room, and where the sensors stand in it.
+
+The room spans from the origin to `size`. The LiDAR stands at the wall x = 0 and looks along x.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi2pc_model.simulation.scenario import seeded
+
+Array = NDArray[np.floating]
+
+# Relative permittivity. Floor and ceiling are concrete.
+CONCRETE, BRICK, PLASTERBOARD, GLASS = 5.24, 3.91, 2.73, 6.31
+FURNITURE_DEPTH_M = 0.75
+ELBOW_ROOM_M = 0.35
+CHAIR_MOVE_M = 0.5
+ROUTER_MOVE_M = 0.5
+
+
+def legs(width: float, depth: float, height: float) -> list[tuple[float, ...]]:
+    return [(a, b, 0, a + 0.05, b + 0.05, height) for a in (0, width - 0.05) for b in (0, depth - 0.05)]
+
+
+# Each piece is boxes, as two corners of (along its wall, out from its wall, up).
+FURNITURE = {
+    "chair": [(0, 0.1, 0.41, 0.46, 0.56, 0.46), (0, 0.1, 0.46, 0.46, 0.15, 0.92), (0.18, 0.28, 0, 0.28, 0.38, 0.41)],
+    "sofa": [(0, 0, 0, 1.8, 0.75, 0.42), (0, 0, 0, 1.8, 0.2, 0.85), (0, 0, 0, 0.2, 0.75, 0.6), (1.6, 0, 0, 1.8, 0.75, 0.6)],
+    "desk": [(0, 0, 0.7, 1.3, 0.7, 0.75), (0.35, 0.1, 0.82, 0.95, 0.15, 1.2), *legs(1.3, 0.7, 0.7)],
+    "table": [(0, 0, 0.68, 0.9, 0.75, 0.74), *legs(0.9, 0.75, 0.68)],
+    "wardrobe": [(0, 0, 0, 1.0, 0.6, 1.9)],
+    "sideboard": [(0, 0, 0, 1.4, 0.45, 0.8)],
+    "shelves": [(0, 0, 0, 0.04, 0.35, 1.7), (0.86, 0, 0, 0.9, 0.35, 1.7)]
+    + [(0, 0, height, 0.9, 0.35, height + 0.04) for height in (0.05, 0.45, 0.85, 1.25, 1.66)],
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Room:
+    size: Array  # (xyz)
+    permittivity: Array  # (axis, side): of the surface at 0, and of the one at `size`
+    furniture: tuple[Array, ...]  # each (box, low and high corner, xyz); the first is the chair
+    free: Array  # (low and high corner, xy): the floor that people use
+    door: Array  # (xy), in a side wall
+    lidar: Array
+    transmitter: Array
+    receivers: Array  # (receiver, xyz)
+
+
+@lru_cache(maxsize=16)
+def make_room(number: int, moved_chair: bool = False, moved_router: bool = False) -> Room:
+    rng = seeded("room", number)
+    size = rng.uniform((4.8, 4.4, 2.5), (6.4, 5.8, 3.0))
+    length, width, _ = size
+    walls = rng.choice([CONCRETE, BRICK, PLASTERBOARD, GLASS], (2, 2))
+    margin = FURNITURE_DEPTH_M + ELBOW_ROOM_M
+    lidar = np.array([0.1, width * rng.uniform(0.4, 0.6), rng.uniform(1.1, 1.4)])
+    furniture = furnish(rng, length, width)
+
+    # The link crosses the room, from beside the LiDAR's wall to the far side. Further receivers face other ways.
+    shares = rng.uniform(0.25, 0.75, 5)
+    spots = [(length - 0.8, width * shares[0]), (0.4, width * shares[1]), (length * shares[2], 0.8)]
+    spots += [(length * shares[3], width - 0.8), (0.4, width * (0.1 if shares[1] > 0.5 else 0.9))]
+    radios = np.column_stack([spots, rng.uniform(0.9, 1.5, len(spots))])
+    if moved_router:
+        radios[0, 1] += np.copysign(ROUTER_MOVE_M, width / 2 - radios[0, 1])
+    if moved_chair:
+        furniture[0] = furniture[0] + (0, np.copysign(CHAIR_MOVE_M, width / 2 - furniture[0][0, 0, 1]), 0)
+    return Room(
+        size=size,
+        permittivity=np.vstack([walls, (CONCRETE, CONCRETE)]),
+        furniture=tuple(furniture),
+        free=np.array([(1.2, margin), (length - margin, width - margin)]),
+        door=np.array([1.2, width * rng.integers(2)]),
+        lidar=lidar,
+        transmitter=radios[0],
+        receivers=radios[1:],
+    )
+
+
+def furnish(rng: np.random.Generator, length: float, width: float) -> list[Array]:
+    """Line the far wall and both side walls, leaving the door clear and the chair room to move."""
+    walls = [  # where the row starts, its direction, the direction into the room, its length
+        ((length, 0.9, 0), (0, 1, 0), (-1, 0, 0), width - 1.8),
+        ((1.9, 0, 0), (1, 0, 0), (0, 1, 0), length - 2.0),
+        ((1.9, width, 0), (1, 0, 0), (0, -1, 0), length - 2.0),
+    ]
+    waiting = ["chair", *rng.permutation([name for name in FURNITURE if name != "chair"])]
+    pieces = []
+    for start, along, inward, span in walls:
+        used = rng.uniform(0, 0.3)
+        for name in list(waiting):
+            boxes = np.reshape(FURNITURE[name], (-1, 2, 3)) * (rng.uniform(0.9, 1.1), 1, rng.uniform(0.9, 1.1))
+            boxes[..., 0] += used
+            if (end := boxes[..., 0].max()) <= span:
+                pieces.append(np.sort(start + boxes @ np.array([along, inward, (0, 0, 1)]), axis=1))
+                used = end + rng.uniform(0.15, 0.5) + (CHAIR_MOVE_M if name == "chair" else 0)
+                waiting.remove(name)
+    return pieces

@@ -1,0 +1,80 @@
+"""A scenario, played out as a recording."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi2pc_model.files import staged
+from csi2pc_model.radios.packet import Packet
+from csi2pc_model.recordings.recording import Labels, Recording, Scan, Transform
+from csi2pc_model.simulation import lidar
+from csi2pc_model.simulation.motion import make_people
+from csi2pc_model.simulation.receiver import Receiver, receiver_frame
+from csi2pc_model.simulation.room import Room, make_room
+from csi2pc_model.simulation.scenario import Scenario
+from csi2pc_model.terminal import progress
+
+START_NS = 1_767_225_600 * 10**9  # 2026-01-01
+SCAN_HZ = 10
+FIRST_SCAN_S = 0.09  # as in MM-Fi, a scan goes with the last of its ten packets
+JITTER = 0.05  # a packet is late by up to this share of the period
+BLOCK = 50  # moments worked out at once
+
+
+def simulate(scenario: Scenario) -> Recording:
+    """Nothing is worked out until it is read, and each pass gives the same data."""
+    room = make_room(scenario.room, scenario.moved_chair, scenario.moved_router)
+    places = {"lidar": room.lidar, "transmitter": room.transmitter}
+    places |= {receiver_frame(index): room.receivers[index] for index in range(scenario.receivers)}
+    room_label, subject_label, _ = scenario.name.split("/")
+    return Recording(
+        name=scenario.name,
+        packets=partial(packets, scenario, room),
+        scans=partial(scans, scenario, room),
+        frame_id="lidar",
+        labels=Labels(room_label, subject_label, scenario.action),
+        transforms=tuple(Transform("room", frame, tuple(place.tolist())) for frame, place in places.items()),
+        simulated=True,
+    )
+
+
+def write_simulated(out: Path, scenarios: Sequence[Scenario]) -> None:
+    """Write one bag for each scenario, under its name. `out` appears only when all are whole."""
+    from csi2pc_model.recordings.bag_writer import write_bag
+
+    with staged(out) as draft:
+        draft.mkdir()
+        for scenario in progress(scenarios, "Simulating", len(scenarios)):
+            write_bag(simulate(scenario), draft / scenario.name)
+
+
+def packets(scenario: Scenario, room: Room) -> Iterator[Packet]:
+    people, rng = make_people(scenario, room), scenario.random("timing")
+    receivers = [Receiver(scenario, room, index) for index in range(scenario.receivers)]
+    for numbers in blocks(scenario.seconds * scenario.rate_hz):
+        times = (numbers + rng.uniform(0, JITTER, len(numbers))) / scenario.rate_hz
+        posed = [person.parts(times) for person in people]
+        for heard in zip(*(receiver.packets(posed, times, stamps(times)) for receiver in receivers), strict=True):
+            yield from heard
+
+
+def scans(scenario: Scenario, room: Room) -> Iterator[Scan]:
+    people, rng = make_people(scenario, room), scenario.random("lidar")
+    kept = lidar.room_beams(make_room(scenario.room))  # the same beams when the chair has moved
+    for numbers in blocks(scenario.seconds * SCAN_HZ):
+        times = FIRST_SCAN_S + numbers / SCAN_HZ
+        posed = [person.parts(times) for person in people]
+        for moment, stamp in enumerate(stamps(times)):
+            yield Scan(stamp, lidar.scan(room, kept, posed, moment, rng))
+
+
+def blocks(count: float) -> Iterator[NDArray[np.intp]]:
+    total = max(round(count), 1)
+    return (np.arange(start, min(start + BLOCK, total)) for start in range(0, total, BLOCK))
+
+
+def stamps(times: NDArray[np.floating]) -> list[int]:
+    return (START_NS + np.rint(times * 1e9).astype(np.int64)).tolist()
