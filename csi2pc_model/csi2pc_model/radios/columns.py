@@ -1,0 +1,103 @@
+"""Many records are decoded at once, as columns: Python's cost is then paid for each batch, not each value."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from csi2pc_model.radios.framing import Offsets
+from csi2pc_model.radios.options import Options
+from csi2pc_model.radios.tones import Tones
+
+Key = TypeVar("Key", bound=Hashable)
+Values = NDArray[np.complex64]
+
+NO_CSI = "record without CSI"
+MISSIZED = "CSI of another size than its header says"
+
+
+class Batch(NamedTuple):
+    """Packets of one shape, on one channel."""
+
+    order: Offsets  # each packet's place among all those decoded by one call
+    values: Values  # (packet, receive, transmit, tone)
+    tones: Tones
+    centre_hz: float
+    bandwidth_hz: float
+    transmitters: list[str]
+    rssi_dbm: NDArray[Any]
+    times_ns: NDArray[np.int64]  # as recorded: they may wrap or start again
+    by_device: bool = True  # whether those times are the radio's own
+    wall_ns: int = 0  # the host's time at the first packet, where that is recorded beside the radio's
+
+
+class Reader(Protocol):
+    """One format. `resting` says that nothing more is on its way for now, and `ended` that nothing ever is."""
+
+    def __init__(self, options: Options, skipped: Counter[str]) -> None: ...
+
+    def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]: ...
+
+
+def gather(data: bytes, starts: Offsets, dtype: DTypeLike) -> NDArray[Any]:
+    """The item of `dtype` at each of `starts`. One that would run past the end reads the last bytes instead."""
+    item = np.dtype(dtype)
+    last = len(data) - item.itemsize
+    if last < 0:
+        return np.zeros(len(starts), item)
+    everywhere = np.ndarray((last + 1,), f"V{item.itemsize}", data, strides=(1,))
+    return np.frombuffer(everywhere[np.minimum(starts, last)], item)
+
+
+def fields(**named: tuple[str, int]) -> np.dtype[Any]:
+    """A record type from (type, offset) pairs."""
+    return np.dtype(named)  # type: ignore[call-overload]
+
+
+def groups(keys: Sequence[Key]) -> Iterator[tuple[Key, Offsets]]:
+    """Each distinct key, with the places where it stands."""
+    if keys and keys.count(keys[0]) == len(keys):
+        yield keys[0], np.arange(len(keys))
+        return
+    places = defaultdict(list)
+    for place, key in enumerate(keys):
+        places[key].append(place)
+    yield from ((key, np.array(found)) for key, found in places.items())
+
+
+def as_complex(pairs: NDArray[Any]) -> Values:
+    """Real and imaginary parts in turn along the last axis."""
+    return pairs.astype(np.float32, order="C").view(np.complex64)
+
+
+def packed_complex(data: bytes, starts: Offsets, bits: Offsets, width: int) -> Values:
+    """Signed numbers of `width` bits, low bit first, at `bits` (receive, transmit, real and imaginary in turn)."""
+    size = (int(bits.max()) + width + 7) // 8
+    rows = gather(data, starts, f"V{size}").tobytes() + b"\0"
+    words = np.ndarray((len(starts), size), "<i2", rows, strides=(size, 1)).take(bits // 8, axis=1, mode="wrap")
+    words *= (1 << (16 - width - bits % 8)).astype(np.int16)
+    words >>= 16 - width
+    return as_complex(words)
+
+
+@lru_cache(1024)
+def address(mac: bytes) -> str:
+    return mac.hex(":") if any(mac) else ""
+
+
+def addresses(data: bytes, starts: Offsets, present: NDArray[np.bool_] | bool = True) -> list[str]:
+    macs = gather(data, starts, "V6")
+    return list(map(address, np.where(present, macs, np.zeros((), "V6")).tolist()))
+
+
+def frame_senders(data: bytes, starts: Offsets, sizes: NDArray[Any]) -> list[str]:
+    """The transmitter of each 802.11 frame. Acknowledgements are too short to name one."""
+    return addresses(data, starts + 10, sizes >= 16)
+
+
+def nanoseconds(microseconds: NDArray[Any]) -> NDArray[np.int64]:
+    """A damaged counter is kept to 53 bits, which is 285 years, so that the product cannot overflow."""
+    return (microseconds.astype(np.int64) & (2**53 - 1)) * 1000

@@ -1,0 +1,85 @@
+"""The Atheros CSI Tool's log, in the byte order of the host that wrote it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from csi2pc_model.radios import columns
+from csi2pc_model.radios.columns import Batch, Values, gather
+from csi2pc_model.radios.framing import Framer, Framing, Offsets
+from csi2pc_model.radios.options import Options
+from csi2pc_model.radios.tones import HT20, HT40
+
+STATUS_BYTES = 25
+CSI_AT = 2 + STATUS_BYTES
+PLANS = {56: HT20, 114: HT40}
+NOISE_DBM = -95  # the log gives RSSI above the noise floor, and ath9k takes the floor to be this
+NO_RSSI = 128
+
+
+def csi_bytes(receive: int, transmit: int, tones: int) -> int:
+    """0 for a shape that these chips do not have."""
+    return receive * transmit * tones * 20 // 8 if tones in PLANS and max(receive, transmit) <= 3 else 0
+
+
+def record_size(size: int, csi: int, megahertz: int, tones: int, receive: int, transmit: int, payload: int) -> int:
+    credible = 2300 <= megahertz <= 6200 or 0 < csi == csi_bytes(receive, transmit, tones)
+    return 2 + size if credible and size == STATUS_BYTES + csi + payload else 0
+
+
+def framing(order: str, channel: bytes) -> Framing:
+    """The mark is the bandwidth flag, with a shape after it or a channel before. A byte may flag the order."""
+    mark = rb"[\0\1](?:[\x38\x72][\1-\3]|(?<=" + channel + rb"....))"
+    return Framing(order + "H8xHH4x3B4xH", record_size, mark, mark_at=17, preamble=1)
+
+
+@cache
+def bit_offsets(receive: int, transmit: int, tones: int) -> Offsets:
+    """The receive antenna varies fastest, and the imaginary part comes first."""
+    bits = 10 * np.arange(tones * transmit * receive * 2).reshape(tones, transmit, receive, 2)
+    return bits.transpose(2, 1, 0, 3)[..., ::-1].reshape(receive, transmit, -1)
+
+
+def unpack(data: bytes, starts: Offsets, receive: int, transmit: int, tones: int) -> Values:
+    return columns.packed_complex(data, starts, bit_offsets(receive, transmit, tones), width=10)
+
+
+class LittleEndian:
+    order = "<"
+    framing = framing(order, rb"[\x09\x13-\x17]")
+
+    def __init__(self, options: Options, skipped: Counter[str]) -> None:
+        self.framer = Framer(self.framing, skipped)
+        self.skipped = skipped
+        short = self.order + "u2"
+        self.shape = columns.fields(
+            csi=(short, 10), megahertz=(short, 12), tones=("u1", 18), receive=("u1", 19), transmit=("u1", 20)
+        )
+        self.status = columns.fields(time=(self.order + "u8", 2), rssi=("u1", 21), payload=(short, 25))
+
+    def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
+        data, every = self.framer.split(chunk, resting, ended)
+        shapes = gather(data, every, self.shape).tolist()
+        for (size, megahertz, tones, receive, transmit), order in columns.groups(shapes):
+            if not size or size != csi_bytes(receive, transmit, tones):
+                self.skipped[columns.MISSIZED if size else columns.NO_CSI] += len(order)
+                continue
+            starts = every[order]
+            status = gather(data, starts, self.status)
+            yield Batch(
+                order,
+                unpack(data, starts + CSI_AT, receive, transmit, tones),
+                PLANS[tones].tones,
+                megahertz * 1e6,
+                PLANS[tones].bandwidth_hz,
+                columns.frame_senders(data, starts + CSI_AT + size, status["payload"]),
+                np.where(status["rssi"] == NO_RSSI, np.nan, status["rssi"] + float(NOISE_DBM)),
+                columns.nanoseconds(status["time"]),
+            )
+
+
+class BigEndian(LittleEndian):
+    order = ">"
+    framing = framing(order, rb"[\x09\x13-\x17].")

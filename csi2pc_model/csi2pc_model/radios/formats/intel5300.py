@@ -1,0 +1,82 @@
+"""The log of the Linux 802.11n CSI Tool, for the Intel 5300."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi2pc_model.radios import columns
+from csi2pc_model.radios.columns import Batch, Values, gather
+from csi2pc_model.radios.framing import Framer, Framing, Offsets
+from csi2pc_model.radios.options import Options
+from csi2pc_model.radios.tones import fixed, mirrored
+
+CSI, FRAME = 0xBB, 0xC1
+CSI_AT = 23
+MAX_FRAME = 8192
+RATE_40_MHZ = 0x800
+TONES = {20e6: fixed([*range(-28, 0, 2), -1, *range(1, 28, 2), 28]), 40e6: mirrored(range(2, 59, 4))}
+HEADER = columns.fields(
+    time=("<u4", 3),
+    receive=("u1", 11),
+    transmit=("u1", 12),
+    rssi=("3u1", 13),
+    gain=("u1", 17),
+    antennas=("u1", 18),
+    rate=("<u2", 21),
+)
+POWER = np.append(0, 10 ** (np.arange(1, 256) / 10))  # of a chain by its RSSI, which is 0 if it is off
+
+
+def csi_bytes(receive: int, transmit: int) -> int:
+    return 60 * receive * transmit + 12 if 1 <= receive <= 3 and 1 <= transmit <= 3 else 0
+
+
+def record_size(size: int, code: int, receive: int, transmit: int, csi_low: int, csi_high: int) -> int:
+    csi = csi_low + 256 * csi_high
+    if code == CSI:
+        return 2 + size if 0 < csi == csi_bytes(receive, transmit) == 2 + size - CSI_AT else 0
+    return 2 + size if code == FRAME and 0 < size <= MAX_FRAME else 0
+
+
+@cache
+def bit_offsets(receive: int, transmit: int, antennas: int) -> Offsets:
+    """Each tone skips 3 bits. Chains are logged strongest first; `antennas` says which antenna each one is."""
+    tone, chain, stream, part = np.ogrid[:30, :receive, :transmit, :2]
+    bits = 3 + tone * (3 + 16 * receive * transmit) + 16 * (chain * transmit + stream) + 8 * part
+    by_antenna = np.argsort([antennas >> 2 * chain & 3 for chain in range(receive)], kind="stable")
+    return bits[:, by_antenna].transpose(1, 2, 0, 3).reshape(receive, transmit, -1)
+
+
+def unpack(data: bytes, starts: Offsets, receive: int, transmit: int, antennas: int) -> Values:
+    return columns.packed_complex(data, starts, bit_offsets(receive, transmit, antennas), width=8)
+
+
+def rssi_dbm(header: NDArray[np.void]) -> NDArray[np.float64]:
+    power = POWER[header["rssi"]] @ np.ones(3)
+    return 10 * np.log10(np.where(power > 0, power, np.nan)) - 44 - header["gain"]
+
+
+class Intel5300:
+    framing = Framing(">HB8xBB6xBB", record_size, rb"\xbb.{8}[\1-\3]{2}", mark_at=2)
+
+    def __init__(self, options: Options, skipped: Counter[str]) -> None:
+        self.framer = Framer(self.framing, skipped)
+        self.sender = ""  # of the last record, if it was a frame: the CSI that follows is that frame's
+
+    def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
+        data, every = self.framer.split(chunk, resting, ended)
+        is_csi = gather(data, every + 2, "u1") == CSI
+        frame_sizes = np.where(is_csi, 0, gather(data, every, ">u2") - 1)
+        senders = np.array([self.sender, *columns.frame_senders(data, every + 3, frame_sizes)], object)
+        self.sender, senders, every = senders[-1], senders[:-1][is_csi], every[is_csi]
+        headers = gather(data, every, HEADER)
+        shape = [headers["receive"], headers["transmit"], headers["antennas"], headers["rate"] & RATE_40_MHZ]
+        keys = list(zip(*(column.tolist() for column in shape), strict=True))
+        rssi, times = rssi_dbm(headers), columns.nanoseconds(headers["time"])
+        for (receive, transmit, antennas, wide), order in columns.groups(keys):
+            values = unpack(data, every[order] + CSI_AT, receive, transmit, antennas)
+            width = 40e6 if wide else 20e6
+            yield Batch(order, values, TONES[width], 0.0, width, senders[order].tolist(), rssi[order], times[order])

@@ -1,0 +1,209 @@
+"""PicoScenes .csi files: each record is a row of named, versioned segments, and then the received frame."""
+
+import math
+import struct
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi2pc_model.radios import columns
+from csi2pc_model.radios.columns import Batch, Values, fields, gather
+from csi2pc_model.radios.formats import atheros, intel5300, intel_ax
+from csi2pc_model.radios.framing import Framer, Framing, Offsets
+from csi2pc_model.radios.options import Options
+from csi2pc_model.radios.packet import MAX_CHAINS, MAX_TONES
+from csi2pc_model.radios.tones import Tones, fixed
+
+MAGIC = b"\x15\x03\x15\x20"
+MAX_RECORD = 16 << 20
+QCA9300, IWL5300, AX200, AX210, USRP = 0x9300, 0x5300, 0x2000, 0x2100, 0x1234
+HIGH_EFFICIENCY = 3
+RECORD = fields(size=("<u4", 0), version=("<u2", 8), segments=("u1", 10))
+SEGMENT = fields(size=("<u4", 0), name_size=("u1", 4), name=("<u8", 5))
+NAMES = (b"RxSBasic", b"MVMExtra", b"CSI")
+BASIC = {
+    1: fields(time=("<u8", 2), noise=("i1", 21), rssi=("i1", 22)),
+    2: fields(time=("<u8", 2), noise=("i1", 23), rssi=("i1", 24)),
+    3: fields(time=("<u8", 2), rssi=("i1", 28)),
+    4: fields(time=("<u8", 2), wall=("<i8", 10), rssi=("i1", 36)),
+    5: fields(time=("<u8", 2), wall=("<i8", 10), rssi=("i1", 38)),
+    6: fields(time=("<u8", 2), wall=("<i8", 10), rssi=("<f4", 41)),
+}
+# The fields of Shape, by the CSI segment's version. The first version has no tone offset.
+SHAPES = {
+    1: struct.Struct("<HbHQ12xHBBxB0sI"),
+    2: struct.Struct("<HbHQ12xHBBxBhI"),
+    3: struct.Struct("<HbHQ12xHBB3xBhI"),
+    4: struct.Struct("<HxbHQ12xHBB3xBhI"),
+    **dict.fromkeys((5, 6, 7), struct.Struct("<HxbHQ21xHBB3xBhI")),
+}
+BROKEN = "segments that do not fit their record"
+
+
+class Shape(NamedTuple):
+    device: int
+    modulation: int
+    megahertz: int
+    carrier_hz: int
+    tones: int
+    transmit: int
+    receive: int
+    antennas: int
+    tone_offset: int
+    size: int
+
+
+class Segments(NamedTuple):
+    """One kind of segment in each record. The version is 0 where a record has none."""
+
+    version: Offsets
+    start: Offsets
+    size: Offsets
+
+
+class UnreadableError(Exception):
+    """The reason for skipping some records."""
+
+
+def record_size(size: int, magic: bytes, version: int) -> int:
+    return 4 + size if magic == MAGIC and version in (1, 2) and 9 <= size <= MAX_RECORD else 0
+
+
+def walk(data: bytes, starts: Offsets) -> tuple[list[Segments], Offsets, Offsets]:
+    """Step through all the records together. Gives the segments in NAMES, and each frame's start and size."""
+    record = gather(data, starts, RECORD)
+    newer = record["version"] > 1  # these count their frames, and give each one's size
+    at, ends = starts + 11 + 2 * newer, starts + 4 + record["size"]
+    found = [Segments(*np.zeros((3, len(starts)), np.int64)) for _ in NAMES]
+    for index in range(record["segments"].max(initial=0)):
+        if not (inside := (index < record["segments"]) & (at <= ends)).any():
+            break
+        segment = gather(data, at, SEGMENT)
+        body, end = at + 7 + segment["name_size"], at + 4 + segment["size"]
+        for name, segments in zip(NAMES, found, strict=True):
+            named = segment["name"] & np.uint64(256 ** len(name) - 1) == int.from_bytes(name, "little")
+            named &= inside & (segment["name_size"] <= len(name) + 1)  # newer names end with a NUL
+            if named.any():
+                for column, value in zip(segments, (gather(data, body - 2, "<u2"), body, end - body), strict=True):
+                    np.copyto(column, value, where=named)
+        at = np.where(inside, end, at)
+    frame_sizes = np.where(newer, np.minimum(gather(data, at, "<u4"), ends - at - 4), ends - at)
+    return found, at + 4 * newer, np.where(at <= ends, np.maximum(frame_sizes, 0), -1)
+
+
+def sdr_values(data: bytes, start: int, shape: Shape, version: int) -> tuple[Values, Tones]:
+    """A software radio's CSI is a self-describing matrix, with its tones before it or, from version 7, after."""
+    body = data[start : start + shape.size + 2 * shape.tones * (version >= 7)]
+    split = shape.size if version >= 7 else 2 * shape.tones
+    matrix, listed = (body[:split], body[split:]) if version >= 7 else (body[split:], body[:split])
+    try:
+        width, rank = {b"BBv1": "I", b"BBv2": "Q"}[matrix[:4]], matrix[4]
+        header = struct.Struct(f"<5x{rank}{width}3sc")
+        *sizes, kind, major = header.unpack_from(matrix)
+        flat = np.frombuffer(matrix, {b"CD\x40": "<c16", b"CF\x20": "<c8"}[kind], offset=header.size)
+        if math.prod(sizes) != len(flat):
+            raise UnreadableError(columns.MISSIZED)
+        values = flat.reshape([*sizes, 1, 1, 1][:3] + [-1], order="C" if major == b"R" else "F")[..., 0].T
+        tones = np.frombuffer(listed, "<i2", values.shape[-1])
+    except (LookupError, ValueError, struct.error) as error:
+        raise UnreadableError(columns.MISSIZED) from error
+    if values.size > MAX_CHAINS * len(tones) or len(tones) > MAX_TONES or (tones[1:] <= tones[:-1]).any():
+        raise UnreadableError(columns.MISSIZED)
+    with np.errstate(all="ignore"):
+        return values.astype(np.complex64, order="C")[None], fixed(tones)
+
+
+def card_values(data: bytes, starts: Offsets, shape: Shape) -> tuple[Values, Tones]:
+    """A card's CSI is as its firmware gave it. Extra sounding streams count as transmit antennas."""
+    receive, size = shape.receive, shape.size
+    if shape.device == QCA9300:
+        transmit = size // (atheros.csi_bytes(receive, 1, shape.tones) or size + 1)
+        if atheros.csi_bytes(receive, transmit, shape.tones):
+            return atheros.unpack(data, starts, receive, transmit, shape.tones), atheros.PLANS[shape.tones].tones
+    elif shape.device == IWL5300:
+        transmit = (size - 12) // (60 * receive or size)
+        if intel5300.csi_bytes(receive, transmit) and (tones := intel5300.TONES.get(shape.megahertz * 1e6)) is not None:
+            return intel5300.unpack(data, starts, receive, transmit, shape.antennas), tones
+    elif shape.device not in (AX200, AX210):
+        raise UnreadableError("CSI from a device other than a QCA9300, Intel 5300, AX200, AX210 or USRP")
+    elif receive * shape.transmit <= MAX_CHAINS and size == 4 * receive * shape.transmit * shape.tones:
+        if not (layout := intel_ax.layout(shape.tones, shape.modulation >= HIGH_EFFICIENCY)):
+            raise UnreadableError(intel_ax.unknown(shape.tones))
+        return intel_ax.unpack(data, starts, receive, shape.transmit, layout, real_first=False), layout.tones
+    raise UnreadableError(columns.MISSIZED)
+
+
+class PicoScenes:
+    framing = Framing("<I4sH", record_size, MAGIC, mark_at=4)
+
+    def __init__(self, options: Options, skipped: Counter[str]) -> None:
+        self.framer = Framer(self.framing, skipped)
+        self.skipped = skipped
+
+    def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
+        data, starts = self.framer.split(chunk, resting, ended)
+        (basic, extra, csi), frames, frame_sizes = walk(data, starts)
+        kinds = zip(*(c.tolist() for c in (basic.version, basic.size, csi.version, csi.size)), strict=True)
+        keys = [kind if whole else None for kind, whole in zip(kinds, (frame_sizes >= 0).tolist(), strict=True)]
+        for kind, alike in columns.groups(keys):
+            if reason := self.fault(kind):
+                self.skipped[reason] += len(alike)
+                continue
+            assert kind
+            basic_version, _, version, size = kind
+            header = SHAPES[version]
+            for described, among in columns.groups(gather(data, csi.start[alike], f"V{header.size}").tolist()):
+                shape, order = Shape(*header.unpack(described)), alike[among]
+                bodies = csi.start + header.size
+                for part, values, tones in self.values(data, bodies, order, shape, version, size - header.size):
+                    status = gather(data, basic.start[part], BASIC[basic_version])
+                    yield Batch(
+                        part,
+                        values,
+                        tones,
+                        float(shape.carrier_hz),
+                        shape.megahertz * 1e6,
+                        columns.frame_senders(data, frames[part], frame_sizes[part]),
+                        status["rssi"] + status["noise"].astype(float) if basic_version < 3 else status["rssi"],
+                        self.times_ns(data, status, extra, part, shape),
+                        wall_ns=int(status["wall"][0]) if basic_version >= 4 else 0,
+                    )
+
+    @staticmethod
+    def fault(kind: tuple[int, ...] | None) -> str:
+        if not kind:
+            return BROKEN
+        basic_version, basic_size, version, size = kind
+        if not version:
+            return columns.NO_CSI
+        if basic_version not in BASIC or version not in SHAPES:
+            return "segments newer than RxSBasic 6 and CSI 7, or missing"
+        return BROKEN if basic_size < BASIC[basic_version].itemsize or size < SHAPES[version].size else ""
+
+    def values(
+        self, data: bytes, starts: Offsets, order: Offsets, shape: Shape, version: int, room: int
+    ) -> Iterator[tuple[Offsets, Values, Tones]]:
+        for part in order[:, None] if shape.device == USRP else [order]:
+            try:
+                if not 0 < shape.size <= room - 2 * shape.tones * (shape.device == USRP and version >= 7):
+                    raise UnreadableError(columns.MISSIZED if shape.size else columns.NO_CSI)
+                if shape.device == USRP:
+                    yield part, *sdr_values(data, int(starts[part[0]]), shape, version)
+                    continue
+                values, tones = card_values(data, starts[part], shape)
+                if abs(offset := shape.tone_offset or 0) > MAX_TONES:
+                    raise UnreadableError(BROKEN)
+                yield part, values, fixed(tones + offset) if offset else tones
+            except UnreadableError as error:
+                self.skipped[str(error)] += len(part)
+
+    @staticmethod
+    def times_ns(data: bytes, status: NDArray[np.void], extra: Segments, order: Offsets, shape: Shape) -> Offsets:
+        """An AX200 leaves many records' own time at zero, but its firmware's header always has one."""
+        if shape.device == USRP:
+            return status["time"].astype(np.int64) & (2**62 - 1)
+        firmware = gather(data, extra.start[order] + 2, intel_ax.HEADER)["time"]
+        return columns.nanoseconds(np.where(extra.size[order] >= 2 + intel_ax.HEADER_BYTES, firmware, status["time"]))

@@ -1,0 +1,150 @@
+"""Packets from a radio as it runs, through unplugs and reboots."""
+
+import os
+import select
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from csi2pc_model.radios.clock import HostClock
+from csi2pc_model.radios.datagrams import as_log
+from csi2pc_model.radios.decoder import Decoder
+from csi2pc_model.radios.links import accepted, is_live, parse_link
+from csi2pc_model.radios.options import AUTOMATIC, Options
+from csi2pc_model.radios.packet import Packet
+
+__all__ = ["LiveSource", "is_live"]
+
+RETRY_S = 0.5
+REST_S = 0.005  # after this much quiet, nothing more of the last packet is on its way
+SILENT_S = 2.0
+READ_BYTES = 1 << 16
+MOST_BYTES = 1 << 19  # in one call, so that a flood cannot hold up the caller
+SILENT = (
+    "make traffic to the radio, and check that it sends here: Nexmon's datagrams stay on the router unless forwarded"
+)
+
+
+def readable(descriptor: int, timeout_s: float) -> bool:
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(1000 * max(timeout_s, 0)))
+
+
+class LiveSource:
+    """A malformed source raises InputError. One that cannot be reached is tried again, and `status` says why."""
+
+    def __init__(self, source: str, options: Options = AUTOMATIC, now_ns: Callable[[], int] = time.time_ns) -> None:
+        self.link = parse_link(source)
+        self.options = options
+        self.now_ns = now_ns
+        self.skipped: Counter[str] = Counter()
+        self.decoder = Decoder(options, self.skipped)
+        self.clock = HostClock()
+        self.format = ""
+        self.ended = False  # standard input does not come back
+        self.opened, self.peer = ExitStack(), ExitStack()
+        self.descriptor: int | None = None
+        self.listener: int | None = None
+        self.problem = ""
+        self.retry_at = self.bytes_at = self.packets_at = -float("inf")
+        self.unrested = False
+        self.connect()
+
+    @property
+    def status(self) -> str:
+        now = time.monotonic()
+        if self.descriptor is None:
+            return self.problem or "waiting for a peer to connect"
+        if now - self.packets_at < SILENT_S:
+            return f"receiving {self.format}"
+        if now - self.bytes_at >= SILENT_S:
+            return f"open but silent; {SILENT}"
+        return f"what arrives {self.decoder.why_no_packets()}"
+
+    def read(self, timeout_s: float) -> list[Packet]:
+        """The packets that have arrived, waiting up to `timeout_s` for the first."""
+        deadline = time.monotonic() + timeout_s
+        while not (packets := self.step(deadline - time.monotonic())) and time.monotonic() < deadline:
+            pass
+        return packets
+
+    def close(self) -> None:
+        self.peer.close()
+        self.opened.close()
+        self.descriptor = self.listener = None
+        self.ended, self.problem = True, "closed"
+
+    def step(self, wait_s: float) -> list[Packet]:
+        if self.descriptor is None:
+            self.await_link(wait_s)
+            return []
+        rest_in_s = self.bytes_at + REST_S - time.monotonic()
+        if readable(self.descriptor, min(wait_s, rest_in_s) if self.unrested else wait_s):
+            chunk, problem = self.drain(self.descriptor)
+            self.bytes_at, self.unrested = time.monotonic(), True
+            packets = self.decode(chunk, ended=bool(problem))
+            if problem:
+                self.disconnect(problem)
+            return packets
+        if self.unrested and time.monotonic() >= self.bytes_at + REST_S:
+            self.unrested = False
+            return self.decode(b"", resting=True)
+        return []
+
+    def drain(self, descriptor: int) -> tuple[bytes, str]:
+        """What is waiting, and what ended the link if anything did."""
+        chunk = bytearray()
+        for _ in range(1024):
+            try:
+                piece = os.read(descriptor, READ_BYTES)
+            except BlockingIOError:
+                break
+            except OSError as error:
+                return bytes(chunk), str(error.strerror)
+            if not piece and not self.link.datagrams:
+                return bytes(chunk), "the other end closed"
+            first = not (self.decoder.format or chunk)
+            chunk += as_log(piece, time.monotonic_ns(), first) if self.link.datagrams else piece
+            if len(chunk) >= MOST_BYTES or not readable(descriptor, 0):
+                break
+        return bytes(chunk), ""
+
+    def decode(self, chunk: bytes, *, resting: bool = False, ended: bool = False) -> list[Packet]:
+        packets = self.decoder.feed(chunk, resting=resting, ended=ended)
+        if self.link.datagrams or self.decoder.hopeless:  # a datagram that was not recognised never will be
+            self.decoder.unrecognised = b""
+        if packets:
+            self.format, self.packets_at = self.decoder.format, self.bytes_at
+        held_ns = int((time.monotonic() - self.bytes_at) * 1e9)
+        return self.clock.restamp(packets, self.now_ns(), held_ns)
+
+    def await_link(self, wait_s: float) -> None:
+        if self.listener is not None:
+            if readable(self.listener, wait_s):
+                self.descriptor = self.peer.enter_context(accepted(self.listener))
+        elif not self.ended and time.monotonic() >= self.retry_at:
+            self.connect()
+        else:
+            time.sleep(max(0, wait_s if self.ended else min(wait_s, self.retry_at - time.monotonic())))
+
+    def connect(self) -> None:
+        try:
+            descriptor = self.opened.enter_context(self.link.open())
+        except (OSError, ValueError) as error:
+            self.problem = f"cannot be opened ({getattr(error, 'strerror', None) or error}); trying again"
+            self.retry_at = time.monotonic() + RETRY_S
+            return
+        self.problem = ""
+        self.listener, self.descriptor = (descriptor, None) if self.link.listens else (None, descriptor)
+
+    def disconnect(self, problem: str) -> None:
+        if not self.decoder.count and (self.decoder.format or self.decoder.unrecognised):
+            problem += f", and what it sent {self.decoder.why_no_packets()}"
+        (self.peer if self.link.listens else self.opened).close()
+        self.ended = not self.link.reopens
+        self.problem = problem if self.ended else f"{problem}; waiting for it to come back"
+        self.descriptor, self.unrested, self.retry_at = None, False, time.monotonic() + RETRY_S
+        self.decoder = Decoder(self.options, self.skipped)
+        self.clock.forget()

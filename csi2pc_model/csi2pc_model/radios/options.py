@@ -1,0 +1,32 @@
+"""What the user may say about a radio where its bytes do not."""
+
+import re
+from dataclasses import dataclass
+
+from csi2pc_model.errors import InputError
+
+CHOICES = {
+    "format": ("atheros", "esp32", "feitcsi", "intel5300", "nexmon", "picoscenes"),
+    "chip": ("4339", "43455c0", "4358", "4366c0"),
+    "tone_order": ("centred", "fft"),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """An empty field is settled from the data."""
+
+    format: str = ""
+    chip: str = ""  # of a Nexmon radio
+    tone_order: str = ""  # of an ESP32
+    transmitter: str = ""  # keep only the packets from this MAC address
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) and value not in choices:
+                raise InputError(value, f"is no {name.replace('_', ' ')}; choose from {', '.join(choices)}")
+        if self.transmitter and not re.fullmatch(r"(?i)[0-9a-f]{2}(:[0-9a-f]{2}){5}", self.transmitter):
+            raise InputError(self.transmitter, "is no transmitter address; write it as aa:bb:cc:dd:ee:ff")
+
+
+AUTOMATIC = Options()

@@ -1,0 +1,37 @@
+"""WiROS's rf_msgs/Wifi, which carries the CSI of a Nexmon router."""
+
+from typing import Any
+
+import numpy as np
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.radios.columns import address
+from csi2pc_model.radios.formats.nexmon import TONES
+from csi2pc_model.radios.packet import MAX_CHAINS, Packet
+from csi2pc_model.radios.tones import channel_hz
+
+
+def wifi_packet(message: Any) -> Packet:
+    """From an rclpy or rosbags message. The receiver is named after the router, if the message has no frame.
+
+    WiROS always sends 4 x 4 chains, transmit first and with centred tones, and leaves unheard ones at zero.
+    """
+    bins, receive, transmit = message.n_sub, message.n_rows, message.n_cols
+    sizes = len(message.csi_real), len(message.csi_imag)
+    if bins not in TONES or not 0 < receive * transmit <= MAX_CHAINS or set(sizes) != {receive * transmit * bins}:
+        shape = f"{receive} x {transmit} x {bins}"
+        raise InputError("rf_msgs/Wifi", f"{sizes[0]} values for {shape} antennas and tones is no Nexmon layout")
+    values = np.empty((transmit, receive, bins), np.complex64)
+    values.real.flat, values.imag.flat = message.csi_real, message.csi_imag
+    values = values.transpose(1, 0, 2)[..., TONES[bins] + bins // 2]
+    streams = 1 + np.flatnonzero(values.any(axis=(0, 2))).max(initial=0)
+    return Packet(
+        np.ascontiguousarray(values[:, :streams]),
+        TONES[bins],
+        message.header.stamp.sec * 10**9 + message.header.stamp.nanosec,
+        address(bytes(message.txmac)),
+        channel_hz(message.chan),
+        bins * 312_500.0,
+        float(message.rssi),
+        receiver=message.header.frame_id or message.rx_id or "csi",
+    )
