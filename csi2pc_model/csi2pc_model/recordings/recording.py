@@ -1,10 +1,12 @@
 """What every source of recordings gives: a bag, an MM-Fi action, a capture or the simulator."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,8 +45,61 @@ class Recording:
     packets: Callable[[], Iterator[Packet]]
     scans: Callable[[], Iterator[Scan]]
     frame_id: str = "lidar"
-    labels: Labels = Labels()
+    labels: Labels = field(default_factory=Labels)
     transforms: tuple[Transform, ...] = ()
     simulated: bool = False
     path: Path | None = None
     skipped: Counter[str] = field(default_factory=Counter)  # by reason, filled as it is read
+    format: str = ""  # rosbag2, mm-fi, or a capture's format
+    notices: set[str] = field(default_factory=set)  # what the user should know, filled as it is read
+
+
+@dataclass
+class Source(ABC):
+    """A recording's files and how to read them. Its repr holds every setting that changes what is read."""
+
+    path: Path
+    skipped: Counter[str] = field(default_factory=Counter, repr=False, kw_only=True)
+    notices: set[str] = field(default_factory=set, repr=False, kw_only=True)
+
+    @abstractmethod
+    def files(self) -> list[str]: ...
+
+    @abstractmethod
+    def packets(self) -> Iterator[Packet]: ...
+
+    def scans(self) -> Iterator[Scan]:
+        return iter(())
+
+    def frames(self) -> list[tuple[str, int]]:
+        """The name and last stamp of each frame, where the CSI is stored in frames."""
+        return []
+
+    def recording(self, name: str, **details: Any) -> Recording:
+        return Recording(
+            name, self.packets, self.scans, path=self.path, skipped=self.skipped, notices=self.notices, **details
+        )
+
+    @contextmanager
+    def counting(self) -> Iterator[Counter[str]]:
+        """A counter for what one pass skips, so that a second pass does not count it twice."""
+        skipped: Counter[str] = Counter()
+        try:
+            yield skipped
+        finally:
+            self.skipped |= skipped
+
+
+def source_of(recording: Recording) -> Source | None:
+    """The files behind a recording, unless it is made in memory or its data was replaced."""
+    source = getattr(recording.packets, "__self__", None)
+    return source if isinstance(source, Source) and recording.scans == source.scans else None
+
+
+def nothing_read(what: str, skipped: Counter[str]) -> str:
+    """Why a recording gave no CSI, or no LiDAR."""
+    return f"has no usable {what} ({tally(skipped)})" if skipped else f"has no {what}"
+
+
+def tally(skipped: Counter[str]) -> str:
+    return "skipped " + "; ".join(f"{count:,} x {reason}" for reason, count in skipped.most_common(5))

@@ -1,0 +1,39 @@
+"""The options of every command that reads recordings."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.radios.options import CHOICES, Options
+
+if TYPE_CHECKING:
+    from csi2pc_model.recordings.options import ReadOptions
+
+
+def _one_of(name: str) -> str:
+    return f"where the bytes leave it open: {', '.join(CHOICES[name])}."
+
+
+CsiTopic = Annotated[str, typer.Option(help="Read only this CSI topic of a bag.")]
+LidarTopic = Annotated[str, typer.Option(help="The ground truth, in a bag with several cloud topics.")]
+Frame = Annotated[str, typer.Option(help="Move a bag's scans into this frame, by its /tf_static.")]
+Crop = Annotated[
+    tuple[float, float, float, float, float, float] | None,
+    typer.Option(metavar="X0 Y0 Z0 X1 Y1 Z1", help="Keep the part of each scan between two corners, in metres."),
+]
+Format = Annotated[str, typer.Option(help=f"A capture's tool, {_one_of('format')}")]
+Chip = Annotated[str, typer.Option(help=f"A Nexmon radio's chip, {_one_of('chip')}")]
+ToneOrder = Annotated[str, typer.Option(help=f"An ESP32's order of tones, {_one_of('tone_order')}")]
+Transmitter = Annotated[str, typer.Option(help="Keep only the packets from this MAC address.")]
+
+
+def read_options(
+    csi_topic: CsiTopic = "", lidar_topic: LidarTopic = "", frame: Frame = "", crop: Crop = None, **radio: str
+) -> "ReadOptions":
+    """`radio` takes format, chip, tone_order and transmitter."""
+    from csi2pc_model.recordings.options import ReadOptions
+
+    if crop and not all(low < high for low, high in zip(crop[:3], crop[3:], strict=True)):
+        raise InputError("--crop", "give the least x, y and z, then the greatest")
+    return ReadOptions(csi_topic, lidar_topic, frame, crop, Options(**radio))

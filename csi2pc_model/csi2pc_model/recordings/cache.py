@@ -1,0 +1,195 @@
+"""Reads each recording once, into plain arrays on disk that are good until its files change.
+
+An entry is a folder: index.json, stamps.npz, points.f32, and one N.c64 of values for each stream.
+"""
+
+import atexit
+import hashlib
+import json
+import multiprocessing
+import os
+import shutil
+import tempfile
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.files import cache_folder, staged
+from csi2pc_model.radios.packet import Stream
+from csi2pc_model.recordings.clouds import TRUTH_POINTS, ground_truth
+from csi2pc_model.recordings.recording import Recording, source_of
+from csi2pc_model.recordings.streams import by_stream, stack
+from csi2pc_model.terminal import progress
+
+VERSION = 1  # raise it when an entry's layout, or what a reader gives, changes
+KEEP_UNUSED_S = 14 * 86400
+BLOCK = 128  # packets; small enough to stay in the processor's cache
+MAX_WORKERS = 8
+
+
+class Entry:
+    """A cached recording. It holds no file open."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        index = json.loads((folder / "index.json").read_bytes())
+        if any((folder / name).stat().st_size != size for name, size in index["sizes"].items()):
+            raise ValueError("a file of the entry has been cut")
+        self.streams = [Stream._make([*fields[:-1], tuple(fields[-1])]) for fields in index["streams"]]
+        self.digest: str = index["digest"]
+        self.simulated: bool = index["simulated"]
+        self.frames: list[tuple[str, int]] = index["frames"]
+        self.skipped = Counter[str](index["skipped"])
+        self.notices: list[str] = index["notices"]
+        self.scan_fault: str = index["scan_fault"]
+        with np.load(folder / "stamps.npz") as arrays:
+            self.stamps = {stream: arrays[str(number)] for number, stream in enumerate(self.streams)}
+            self.scan_stamps, self.scan_starts = arrays["scans"], arrays["scan_starts"]
+
+    def values_file(self, stream: Stream) -> Path:
+        return self.folder / f"{self.streams.index(stream)}.c64"
+
+
+def cached(recordings: Sequence[Recording]) -> list[Entry | InputError]:
+    """Each recording's entry, or why it cannot be read. Those on disk are read in parallel."""
+    root = cache_folder("recordings")
+    folders = [_folder(root, recording) for recording in recordings]
+    results = {folder: entry for folder in folders if (entry := _existing(folder))}
+    _prune(root)
+    missing = {
+        folder: recording for folder, recording in zip(folders, recordings, strict=True) if folder not in results
+    }
+    filled = dict(zip(missing, progress(_fill_all(missing), "reading recordings", len(missing)), strict=True))
+    return [results.get(folder) or filled[folder] or Entry(folder) for folder in folders]
+
+
+def _folder(root: Path, recording: Recording) -> Path:
+    if not (source := source_of(recording)):
+        holder = tempfile.mkdtemp(prefix="passing-", dir=root)
+        atexit.register(shutil.rmtree, holder, ignore_errors=True)
+        return Path(holder)
+    key = hashlib.sha256(ascii((VERSION, source)).encode())
+    for file in source.files():
+        with suppress(OSError):  # the reader counts it
+            stat = os.stat(file)
+            key.update(b"%b %d %d %d" % (os.fsencode(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    return root / key.hexdigest()[:32]
+
+
+def _existing(folder: Path) -> Entry | None:
+    if not (folder / "index.json").exists():
+        return None
+    try:
+        os.utime(folder)
+        return Entry(folder)
+    except (OSError, ValueError):
+        shutil.rmtree(folder, ignore_errors=True)
+        return None
+
+
+def _prune(root: Path) -> None:
+    for folder in root.iterdir():
+        with suppress(OSError):  # another process may be pruning too
+            if time.time() - folder.stat().st_mtime > KEEP_UNUSED_S:
+                shutil.rmtree(folder)
+
+
+def _fill_all(jobs: dict[Path, Recording]) -> Iterator[InputError | None]:
+    workers = min(len(jobs), os.cpu_count() or 1, MAX_WORKERS)
+    if workers < 2 or not all(map(source_of, jobs.values())):  # what is made in memory may not pickle
+        yield from map(_fill, jobs, jobs.values())
+        return
+    with ProcessPoolExecutor(workers, initializer=_end_with_parent) as pool:
+        yield from pool.map(_fill, jobs, jobs.values())
+
+
+def _end_with_parent() -> None:
+    """A pool's workers would otherwise wait for ever after their parent is killed."""
+
+    def watch(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, args=(multiprocessing.parent_process(),), daemon=True).start()
+
+
+def _fill(folder: Path, recording: Recording) -> InputError | None:
+    try:
+        with staged(folder) as draft:
+            draft.mkdir()
+            _write_entry(draft, recording)
+    except (InputError, OSError) as error:
+        if (folder / "index.json").exists():  # another process was quicker
+            return None
+        if isinstance(error, InputError):
+            return error
+        raise InputError(
+            error.filename or folder.parent, f"{error.strerror} (XDG_CACHE_HOME moves the cache)"
+        ) from error
+    return None
+
+
+def _write_entry(folder: Path, recording: Recording) -> None:
+    skipped = Counter[str]()
+    stamps, index = _write_packets(folder, recording, skipped)
+    scan_stamps, sizes, scan_fault = [], [0], ""
+    with (folder / "points.f32").open("wb", buffering=1 << 20) as file:
+        try:
+            for stamp_ns, points, _ in recording.scans():
+                points = ground_truth(points) if len(points) > TRUTH_POINTS else points
+                if len(points):
+                    file.write(np.ascontiguousarray(points, np.float32))
+                    scan_stamps.append(stamp_ns)
+                    sizes.append(len(points))
+        except InputError as error:  # prediction needs no LiDAR
+            scan_stamps, sizes, scan_fault = [], [0], error.cause
+    np.savez(folder / "stamps.npz", scans=np.array(scan_stamps, np.int64), scan_starts=np.cumsum(sizes), **stamps)
+    index |= {
+        "frames": source.frames() if (source := source_of(recording)) else [],
+        "skipped": recording.skipped + skipped,
+        "notices": sorted(recording.notices),
+        "scan_fault": scan_fault,
+        "sizes": {file.name: file.stat().st_size for file in folder.iterdir()},
+    }
+    (folder / "index.json").write_text(json.dumps(index))
+
+
+def _write_packets(folder: Path, recording: Recording, skipped: Counter[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Write each stream's values in order of time. Gives the stamps by file, and the index's part on CSI."""
+    files: dict[Stream, Path] = {}
+    stamps = defaultdict(list)
+    sums: dict[Stream, Any] = {}  # blind to the packets' order and stamps, which a copy may change
+    simulated = False
+    packets = recording.packets()
+    while block := list(islice(packets, BLOCK)):
+        for stream, group in by_stream(block).items():
+            track = stack(stream, group)
+            skipped += Counter({"packet holds only zeros or NaN": len(group) - len(track.stamps)})
+            if len(track.stamps):
+                with files.setdefault(stream, folder / f"{len(files)}.c64").open("ab") as file:
+                    file.write(track.values.data)
+                stamps[stream].append(track.stamps)
+                sums[stream] = sums.get(stream, 0) + track.values.view(np.uint64).sum(axis=0)
+                simulated |= group[0].simulated
+    digest = hashlib.sha256(b"".join(sorted(total.tobytes() for total in sums.values()))).hexdigest()[:32]
+    ordered = {file.stem: _put_in_order(file, np.concatenate(stamps[stream])) for stream, file in files.items()}
+    return ordered, {"streams": list(files), "digest": digest, "simulated": simulated}
+
+
+def _put_in_order(file: Path, stamps: np.ndarray) -> np.ndarray:
+    """Sort a file's packets by their stamps, where some came late."""
+    if (np.diff(stamps) >= 0).all():
+        return stamps
+    order, size = np.argsort(stamps, kind="stable"), file.stat().st_size // len(stamps)
+    with staged(file, replace=True) as draft, file.open("rb") as unsorted, draft.open("wb") as out:
+        out.writelines(os.pread(unsorted.fileno(), size, int(row) * size) for row in order)
+    return stamps[order]

@@ -1,0 +1,82 @@
+"""From a sensor's cloud to ground truth: real returns only, in the output frame, cropped and thinned."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.recordings.recording import Points, Transform
+
+MAX_CLOUD_POINTS = 10_000_000
+MAX_RANGE_M = 1000.0
+TRUTH_POINTS = 4096
+
+Box = tuple[float, float, float, float, float, float]  # least x, y, z, then greatest x, y, z
+
+_FLOATS = {7: "f4", 8: "f8"}  # PointField.FLOAT32 and FLOAT64
+
+
+def cloud_points(message: Any) -> NDArray[np.floating]:
+    """Every x, y, z of a sensor_msgs/PointCloud2, whatever else its points hold and however they are padded."""
+    height, width, step = message.height, message.width, message.point_step
+    if height * width > MAX_CLOUD_POINTS:
+        raise InputError("cloud", f"over the limit of {MAX_CLOUD_POINTS:,} points")
+    if not height * width:
+        return np.empty((0, 3), np.float32)
+    fields = {field.name: field for field in message.fields if field.datatype in _FLOATS}
+    if not fields.keys() >= set("xyz"):
+        raise InputError("cloud", "no floating-point fields x, y and z")
+    order = ">" if message.is_bigendian else "<"
+    strides = (max(message.row_step, width * step), step)  # some drivers leave row_step at 0
+    columns = np.empty((3, height, width), np.float32)
+    for column, field in zip(columns, (fields[name] for name in "xyz"), strict=True):
+        kind = np.dtype(order + _FLOATS[field.datatype])
+        if field.offset + kind.itemsize > step or (height - 1) * strides[0] + width * step > len(message.data):
+            raise InputError("cloud", "less data than its header describes")
+        with np.errstate(over="ignore", invalid="ignore"):
+            column[:] = np.ndarray((height, width), kind, message.data, field.offset, strides)
+    return columns.reshape(3, -1).T
+
+
+def ground_truth(
+    points: NDArray[np.floating], crop: Box | None = None, matrix: NDArray[np.floating] | None = None
+) -> Points:
+    """Drop the misses (zeros and NaN), move by the 4 x 4 `matrix`, crop, and thin to TRUTH_POINTS.
+
+    `points` are in the sensor's frame, where a miss is still at the origin. Doing it again changes nothing.
+    """
+    x, y, z = np.abs(points.T, order="C")
+    reach = np.maximum(np.maximum(x, y), z)
+    real = (reach > 0) & (reach < MAX_RANGE_M)
+    if not real.all():
+        points = points[np.flatnonzero(real)]
+    points = np.asarray(points, np.float32)
+    if matrix is not None:
+        points = (points @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32)
+    if crop is not None:
+        points = points[((points >= crop[:3]) & (points <= crop[3:])).all(axis=1)]
+    if len(points) > TRUTH_POINTS:
+        # Seeded by the scan: the same scan thins alike everywhere, and many scans together still fill the room.
+        rng = np.random.default_rng([len(points), *np.round(abs(points[0]) * 1000).astype(int).tolist()])
+        points = points[np.sort(rng.choice(len(points), TRUTH_POINTS, replace=False))]
+    return np.ascontiguousarray(points)
+
+
+def frame_matrix(transforms: Iterable[Transform], source: str, target: str) -> NDArray[np.float64] | None:
+    """The 4 x 4 matrix that takes points from `source` to `target`, or None if the transforms do not join them."""
+    from scipy.spatial.transform import Rotation
+
+    links = {link.child.lstrip("/"): link for link in transforms if 0.5 < np.linalg.norm(link.rotation) < 2}
+
+    def climb(frame: str) -> tuple[str, NDArray[np.float64]]:
+        matrix, unused = np.eye(4), dict(links)
+        while link := unused.pop(frame.lstrip("/"), None):
+            step = np.eye(4)
+            step[:3, :3], step[:3, 3] = Rotation.from_quat(link.rotation).as_matrix(), link.translation
+            frame, matrix = link.parent, step @ matrix
+        return frame.lstrip("/"), matrix
+
+    (source_root, from_source), (target_root, from_target) = climb(source), climb(target)
+    return np.linalg.inv(from_target) @ from_source if source_root == target_root else None

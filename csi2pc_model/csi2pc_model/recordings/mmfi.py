@@ -1,0 +1,160 @@
+"""One action of an MM-Fi tree: wifi-csi/frame001.mat and lidar/frame001.bin, and so on at ten frames a second."""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.radios.packet import MAX_CHAINS, MAX_TONES, Packet
+from csi2pc_model.recordings.clouds import MAX_RANGE_M, Box, ground_truth
+from csi2pc_model.recordings.matfile import read_arrays
+from csi2pc_model.recordings.recording import Labels, Points, Recording, Scan, Source
+
+CSI_FOLDER, LIDAR_FOLDER = "wifi-csi", "lidar"
+FRAME_NS = 100_000_000
+MAX_FRAME_BYTES = 64 << 20
+
+_FRAME = re.compile(r"frame([0-9]{1,9})\.(mat|bin)")
+
+
+def mmfi_recording(folder: Path, crop: Box | None, name: str) -> Recording:
+    """The action in `folder`, named as far as its path reads like E01/S05/A01, and else `name`."""
+    parts: list[str] = []
+    for letter, part in zip("ASE", reversed(folder.parts), strict=False):
+        if not re.fullmatch(letter + "[0-9]+", part):
+            break
+        parts.insert(0, part)
+    labels = Labels(*[""] * (3 - len(parts)), *parts)
+    return Action(folder, crop).recording("/".join(parts) or name, labels=labels, format="mm-fi")
+
+
+@dataclass
+class Action(Source):
+    """Stamps come from frame numbers, so a missing file shifts nothing. A scan has its frame's last stamp."""
+
+    crop: Box | None
+
+    def files(self) -> list[str]:
+        return [file for _, _, file in self._listing(CSI_FOLDER, "mat") + self._listing(LIDAR_FOLDER, "bin")]
+
+    def frames(self) -> list[tuple[str, int]]:
+        return [(name, end_ns) for end_ns, name, _ in self._listing(CSI_FOLDER, "mat")]
+
+    def packets(self) -> Iterator[Packet]:
+        listing = self._listing(CSI_FOLDER, "mat")
+        first_fault = InputError(self.path / CSI_FOLDER, "holds no frames such as frame001.mat")
+        with self.counting() as skipped:
+            for end_ns, _, file in listing:
+                try:
+                    values = _csi(_read(file))
+                except ValueError as error:
+                    first_fault = first_fault if skipped else InputError(file, str(error))
+                    skipped[f"CSI frame {error}"] += 1
+                    continue
+                tones, bandwidth_hz = _tones(values.shape[-1])
+                stamps = _stamps_in_frame(len(values))
+                for packet, before_ns in zip(values, stamps, strict=True):
+                    yield Packet(packet, tones, end_ns - before_ns, "", 0.0, bandwidth_hz)
+            if skipped.total() == len(listing):
+                raise first_fault
+            if missing := (listing[-1][0] - listing[0][0]) // FRAME_NS + 1 - len(listing):
+                skipped["CSI frame is missing"] = missing
+
+    def scans(self) -> Iterator[Scan]:
+        listing = self._listing(LIDAR_FOLDER, "bin")
+        size_step = cache(lambda: math.gcd(*(os.path.getsize(file) for _, _, file in listing)))
+        with self.counting() as skipped:
+            for end_ns, name, file in listing:
+                try:
+                    data = _read(file)
+                    points = _float32_cloud(data, size_step()) if _is_float32(data) else _float64_cloud(data)
+                    yield Scan(end_ns, _truth(points, self.crop), name)
+                except ValueError as error:
+                    skipped[f"LiDAR frame {error}"] += 1
+
+    def _listing(self, modality: str, suffix: str) -> list[tuple[int, str, str]]:
+        """Each frame's last stamp, name and file, in order. Plain strings, since there are 640,000."""
+        folder = self.path / modality
+        names, prefix = sorted(os.listdir(folder)) if folder.is_dir() else [], f"{folder}/"
+        found = {int(match[1]): name for name in names if (match := _FRAME.fullmatch(name)) and match[2] == suffix}
+        return [((number + 1) * FRAME_NS, name[:-4], prefix + name) for number, name in sorted(found.items())]
+
+
+def _read(file: str) -> bytes:
+    try:
+        with open(file, "rb", buffering=0) as stream:
+            if (size := os.fstat(stream.fileno()).st_size) > MAX_FRAME_BYTES:
+                raise ValueError(f"is over the limit of {MAX_FRAME_BYTES >> 20} MB")
+            return stream.read(size)
+    except OSError as error:
+        raise ValueError(f"cannot be read: {error.strerror}") from error
+
+
+def _csi(data: bytes) -> NDArray[np.complex64]:
+    """A frame as (packet, antenna, 1, tone). A zero sample is stored as -inf dB."""
+    decibels, phase = read_arrays(data, ("CSIamp", "CSIphase"), MAX_FRAME_BYTES // 16)
+    if decibels.shape != phase.shape or decibels.ndim != 3 or not decibels.size:
+        raise ValueError("does not have CSIamp and CSIphase of one shape, antenna x tone x packet")
+    antennas, tones, packets = decibels.shape
+    if antennas > MAX_CHAINS or tones > MAX_TONES:
+        raise ValueError(f"is over the limit of {MAX_CHAINS} antennas and {MAX_TONES} tones")
+    values = np.empty((packets, antennas, tones), np.complex64)
+    with np.errstate(all="ignore"):
+        amplitude = np.exp(decibels.transpose(2, 0, 1).astype(np.float32, order="C") * np.float32(math.log(10) / 20))
+        angle = phase.transpose(2, 0, 1).astype(np.float32, order="C")
+        np.multiply(amplitude, np.cos(angle), out=values.real)
+        np.multiply(amplitude, np.sin(angle), out=values.imag)
+    if not (finite := np.isfinite(values.view(np.float32))).all():
+        values.view(np.float32)[~finite] = 0
+    return values[:, :, None]
+
+
+@cache
+def _stamps_in_frame(count: int) -> list[int]:
+    """How long before the frame's end each packet came."""
+    return [FRAME_NS * later // count for later in reversed(range(count))]
+
+
+@cache
+def _tones(count: int) -> tuple[NDArray[np.int16], float]:
+    """The files do not number their tones. MM-Fi's 114 are 802.11n's at 40 MHz; others are taken as centred."""
+    gap, bandwidth_hz = {114: (2, 40e6), 56: (1, 20e6)}.get(count, (1, 0.0))
+    below = count // 2
+    return np.r_[1 - gap - below : 1 - gap, gap : gap + count - below].astype(np.int16), bandwidth_hz
+
+
+def _is_float32(data: bytes) -> bool:
+    """Read as float32, the low halves of float64 numbers are all zero or of wild sizes; real coordinates are not."""
+    low_halves = np.frombuffer(data, "<u4", min(len(data) // 4, 512))[::2]
+    exponents = (low_halves[low_halves != 0] >> 23) & 0xFF
+    return np.count_nonzero((exponents > 110) & (exponents < 137)) > max(0.9 * len(exponents), 8)
+
+
+def _float32_cloud(data: bytes, size_step: int) -> NDArray[np.floating]:
+    """float32 comes as x, y, z or with intensity too. The sizes of all the action's files may settle which."""
+    widths = [width for width in (3, 4) if size_step % (4 * width) == 0]
+    if len(widths) != 1:
+        raise ValueError("is float32 with an unknown number of columns, where MM-Fi has float64 x, y, z")
+    return np.frombuffer(data, "<f4").reshape(-1, widths[0])[:, :3]
+
+
+def _float64_cloud(data: bytes) -> NDArray[np.floating]:
+    if len(data) % 24:
+        raise ValueError("is cut short")
+    return np.frombuffer(data, "<f8").reshape(-1, 3)
+
+
+def _truth(points: NDArray[np.floating], crop: Box | None) -> Points:
+    truth = ground_truth(points, crop)
+    if len(truth) < len(points) and (abs(points[np.isfinite(points)]) > MAX_RANGE_M).any():
+        raise ValueError(f"reaches past {MAX_RANGE_M:.0f} m, so it is not float64 x, y, z in metres")
+    if not len(truth):
+        raise ValueError("has no points" + (" inside the crop" if crop else ""))
+    return truth

@@ -1,0 +1,128 @@
+"""Finds the recordings that the user's paths name: bags, MM-Fi trees at any level, and captures."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, count
+from pathlib import Path
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.radios.capture import capture_format, read_capture
+from csi2pc_model.radios.options import Options
+from csi2pc_model.radios.packet import Packet
+from csi2pc_model.recordings.mmfi import CSI_FOLDER, LIDAR_FOLDER, mmfi_recording
+from csi2pc_model.recordings.options import DEFAULTS, ReadOptions
+from csi2pc_model.recordings.recording import Recording, Source, nothing_read
+from csi2pc_model.terminal import say
+
+__all__ = ["ReadOptions", "find_recordings", "read_csi"]
+
+_BAG_FILE = re.compile(r"(?P<stem>.*?)(_(?P<part>[0-9]+))?\.(mcap|db3)(\.zstd)?", re.DOTALL)
+
+Opener = Callable[[str], Recording]  # takes the name to give it
+
+
+def read_csi(path: str | os.PathLike[str], options: ReadOptions = DEFAULTS) -> Iterator[Packet]:
+    """Every packet of a capture, a bag or one MM-Fi action."""
+    recordings = find_recordings([Path(path)], options)
+    if len(recordings) > 1:
+        raise InputError(path, f"holds {len(recordings)} recordings; name one, such as {recordings[0].path}")
+    packets = recordings[0].packets()
+    if (first := next(packets, None)) is None:
+        raise InputError(path, nothing_read("CSI", recordings[0].skipped))
+    yield first
+    yield from packets
+
+
+def find_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> list[Recording]:
+    """Each recording once, under a name of its own. Every path must give at least one."""
+    found = {path: dict(_search(path, options)) for path in map(_meant, paths)}
+    root = os.path.commonpath([path.parent if path in found[path] else path for path in found])
+    recordings: dict[Path, Recording] = {}
+    for path, openers in found.items():
+        faults = []
+        for place, opener in openers.items():
+            name = (place.with_suffix("") if place.is_file() else place).relative_to(root)
+            try:
+                recordings.setdefault(place.resolve(), opener(name.as_posix()))
+            except InputError as error:
+                faults.append(error)
+        if len(faults) == len(openers):
+            raise faults[0] if faults else InputError(path, "holds no ROS 2 bag and no MM-Fi recording")
+        for fault in faults:
+            say(f"skipping {fault}")
+    named: dict[str, Recording] = {}
+    for recording in recordings.values():
+        names = chain([recording.name], (f"{recording.name}-{number}" for number in count(2)))
+        name_of_its_own = next(name for name in names if name not in named)
+        named[name_of_its_own] = replace(recording, name=name_of_its_own)
+    return list(named.values())
+
+
+def _meant(given: Path) -> Path:
+    """The absolute path, or the recording's where it names a part of one."""
+    path = Path(os.path.abspath(given))
+    if not path.exists():
+        raise InputError(given, "does not exist")
+    if path.is_file() and path.parent.name in (CSI_FOLDER, LIDAR_FOLDER) and _is_action(path.parent.parent):
+        raise InputError(given, f"is one frame of an MM-Fi recording; name its folder, {path.parent.parent}")
+    part_of_action = path.name in (CSI_FOLDER, LIDAR_FOLDER) and _is_action(path.parent)
+    return path.parent if part_of_action or path.name == "metadata.yaml" else path
+
+
+def _is_action(folder: Path) -> bool:
+    return (folder / CSI_FOLDER).is_dir() or any(folder.glob(f"{LIDAR_FOLDER}/frame*.bin"))
+
+
+def _search(path: Path, options: ReadOptions, above: tuple[Path, ...] = ()) -> Iterator[tuple[Path, Opener]]:
+    if not path.is_dir():
+        is_bag = _BAG_FILE.fullmatch(path.name)
+        yield path, partial(_open_bag, path, [path], options) if is_bag else partial(_open_capture, path, options.radio)
+    elif _is_action(path):
+        yield path, partial(mmfi_recording, path, options.crop)
+    elif path.resolve() not in above:  # links may form a loop
+        entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith((".", "__MACOSX")))
+        if parts := _bag_parts(path, entries):
+            yield path, partial(_open_bag, path, parts, options)
+        for entry in entries:
+            loose_bag = entry.suffix == ".bag" or (not parts and _BAG_FILE.fullmatch(entry.name))
+            if entry.is_dir() or loose_bag:
+                yield from _search(entry, options, (*above, path.resolve()))
+
+
+def _bag_parts(folder: Path, entries: list[Path]) -> list[Path]:
+    """The storage files in order if the folder is one bag, and none if they are only kept in it."""
+    files = {file: match for file in entries if (match := _BAG_FILE.fullmatch(file.name)) and file.is_file()}
+    # A recorder that was killed while compressing leaves both forms.
+    parts = [file for file in files if file.with_suffix("") not in files]
+    parts.sort(key=lambda file: int(files[file]["part"] or 0))
+    from_zero = len({files[file]["stem"] for file in parts}) == 1 and files[parts[0]]["part"] == "0"
+    ours = [file.stem for file in parts] == [folder.name]
+    return parts if from_zero or ours or (folder / "metadata.yaml").exists() else []
+
+
+def _open_bag(path: Path, files: list[Path], options: ReadOptions, name: str) -> Recording:
+    from csi2pc_model.recordings.bag import bag_recording  # slow to import, and a capture does not need it
+
+    return bag_recording(path, files, name, options)
+
+
+def _open_capture(path: Path, options: Options, name: str) -> Recording:
+    with path.open("rb") as file:
+        if file.read(7) == b"#ROSBAG":
+            raise InputError(path, "is a ROS 1 bag; make it a ROS 2 bag with rosbags-convert --src FILE --dst FOLDER")
+    return Capture(path, options).recording(name, format=capture_format(path, options))
+
+
+@dataclass
+class Capture(Source):
+    options: Options
+
+    def files(self) -> list[str]:
+        return [str(self.path)]
+
+    def packets(self) -> Iterator[Packet]:
+        with self.counting() as skipped:
+            yield from read_capture(self.path, self.options, skipped)
