@@ -1,0 +1,44 @@
+"""The authors' preprocessing: amplitude in dB scaled to 0..1, and raw phase."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi2pc_model.network.paper_settings import PaperSettings
+from csi2pc_model.network.slots import slot_edges
+from csi2pc_model.radios.packet import Stream
+from csi2pc_model.recordings.streams import Track
+
+
+def paper_layout(streams: Sequence[Stream]) -> tuple[int, int]:
+    """The network's chains and tones. The antennas of several receivers stand side by side."""
+    return sum(s.receive_count * s.transmit_count for s in streams), max(len(s.tones) for s in streams)
+
+
+def amplitude_and_phase(window: Sequence[Track], settings: PaperSettings) -> NDArray[np.float32]:
+    """(chain, tone, 2, slot). Raw phase cannot be averaged, so each slot takes its newest packet."""
+    values = np.zeros((settings.slots, *paper_layout([track.stream for track in window])), np.complex64)
+    chain = 0
+    for track in window:
+        _, chains, tones = track.values.shape
+        if len(track.stamps):
+            edges = slot_edges(track.stamps, int(window[0].stamps[-1]), settings.rate_hz, settings.slots)
+            values[:, chain : chain + chains, :tones] = track.values[(edges[1:] - 1).clip(0)]
+        chain += chains
+
+    magnitude = np.abs(values)
+    known = np.isfinite(magnitude) & (magnitude > 0)
+    decibels = 20 * np.log10(np.where(known, magnitude, 1))
+    packet_means = decibels.sum((1, 2), keepdims=True) / known.sum((1, 2), keepdims=True).clip(1)
+    decibels = np.where(known, decibels, packet_means)
+    amplitude = (decibels - decibels.min()) / (np.ptp(decibels) or 1)
+    phase = np.angle(np.where(known, values, 1))
+    return np.ascontiguousarray(np.stack([amplitude, phase]).transpose(2, 3, 0, 1), np.float32)
+
+
+def paper_input(window: Sequence[Track], settings: PaperSettings) -> NDArray[np.float32]:
+    """What PaperNetwork takes, less the batch axis."""
+    frame = amplitude_and_phase(window, settings)
+    mean, deviation = settings.input_moments or (float(frame.mean()), float(frame.std(ddof=1)))
+    return (frame - mean) / (deviation or 1)
