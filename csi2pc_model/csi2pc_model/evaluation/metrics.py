@@ -16,9 +16,16 @@ AUTHORS_POINTS = 1200
 Distances = NDArray[np.float64]
 
 
-def nearest_m(points: Points, targets: Points) -> Distances:
-    """The distance from each point to the nearest target."""
-    return KDTree(targets, leafsize=16, compact_nodes=False, balanced_tree=False).query(points)[0]
+class Cloud:
+    """Points with their search tree, built once for many comparisons."""
+
+    def __init__(self, points: Points) -> None:
+        self.points = points
+        self.tree = KDTree(points, leafsize=16, compact_nodes=False, balanced_tree=False)
+
+    def distances(self, other: "Cloud") -> tuple[Distances, Distances]:
+        """From each point here to the nearest there, and the reverse."""
+        return other.tree.query(self.points)[0], self.tree.query(other.points)[0]
 
 
 def chamfer_of(to_truth: Distances, to_predicted: Distances) -> float:
@@ -33,7 +40,7 @@ def fscore_of(to_truth: Distances, to_predicted: Distances, within_m: float) -> 
 
 def chamfer_m(predicted: Points, truth: Points) -> float:
     """The mean distance to the nearest point of the other cloud, averaged over both directions."""
-    return chamfer_of(nearest_m(predicted, truth), nearest_m(truth, predicted))
+    return chamfer_of(*Cloud(predicted).distances(Cloud(truth)))
 
 
 def position_m(predicted: Points, truth: Points) -> float:

@@ -28,17 +28,23 @@ class Frame(NamedTuple):
 
 def write_playback(out: Path, frames: Sequence[Frame], title: str, figures: dict[str, str], simulated: bool) -> None:
     """Play `frames` at 10 Hz, under `figures` (name: value). A frame adds about 20 kB to the page."""
-    write_page(out, "playback.html", frames, title=title, figures=figures, simulated=simulated)
+    with staged(out, replace=True) as draft:
+        write_page(draft, "playback.html", frames, len(frames), title=title, figures=figures, simulated=simulated)
 
 
-def write_page(out: Path, template: str, frames: Sequence[Frame], **values: Any) -> None:
+def write_page(out: Path, template: str, frames: Sequence[Frame], played: int, **values: Any) -> None:
+    """The first `played` frames loop; the page may show the rest on request."""
     pages = Environment(
         loader=PackageLoader(__package__, "pages"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    clouds = {"step": STEP_M, "bounds": _bounds(frames), "frames": [_packed(frame) for frame in frames]}
+    clouds = {
+        "step": STEP_M,
+        "played": played,
+        "bounds": _bounds(frames),
+        "frames": [_packed(frame) for frame in frames],
+    }
     page = pages.get_template(template).render(plotly=get_plotlyjs(), clouds=clouds, **values)
-    with staged(out, replace=True) as draft:
-        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+    out.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
 def _bounds(frames: Sequence[Frame]) -> list[list[float]]:

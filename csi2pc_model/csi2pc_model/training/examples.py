@@ -7,24 +7,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 from scipy.spatial import KDTree
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.pairs import Pairs
 from csi2pc_model.recordings.recording import Points
 from csi2pc_model.recordings.scene import Room, find_bodies, fixed_room
+from csi2pc_model.recordings.streams import Track
 from csi2pc_model.training.retrieval import LONGEST_WINDOW_S, Floats, fit_basis, packet_marks, window_key
 
 FILE_NAME = "examples.safetensors"
 VERSION = 1
 MOST_BYTES = 256 * 2**20
-MOST_EXAMPLES = 3000  # of all rooms together
+MOST_EXAMPLES = 2000  # of all rooms together
 MOST_MARKS = 50_000
 EXAMPLE_POINTS = 160
 FITTED_SCANS = 80
 FITTING_ROUNDS = 8
-SAME_ROOM_SHARE = 0.7
+SAME_ROOM_SHARE = 0.6
 
 
 class RoomExamples(NamedTuple):
@@ -100,7 +101,7 @@ def save_examples(
     arrays = {f"{index}.{name}": array for index, room in enumerate(rooms) for name, array in room._asdict().items()}
     arrays |= {name: array.astype(np.float16) for name, array in arrays.items() if name.endswith(("keys", "bodies"))}
     arrays |= {"marks": np.concatenate(marks), "header": np.array([VERSION, len(rooms), window_s])}
-    save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, folder / FILE_NAME)
+    (folder / FILE_NAME).write_bytes(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}))
 
 
 def load_examples(folder: Path) -> Examples:
@@ -126,7 +127,7 @@ def _gather(recordings: list[Pairs], window_s: float, points: int, most: int) ->
     room = Room(dense)
     frames = spread_frames(recordings, most)
 
-    def window(pairs: Pairs, frame: int) -> list:
+    def window(pairs: Pairs, frame: int) -> list[Track]:
         return pairs.window(int(pairs.ends[frame]), window_s)
 
     basis = fit_basis([window(*frame) for frame in spread_frames(recordings, 300)])

@@ -7,7 +7,8 @@ const views = {
   truth: [["room", "room", 1.6, 1], ["person", "person", 2.4, 1]],
   predicted: [["predictedRoom", "room", 1.6, 1], ["person", "person", 2.4, 0.25], ["predictedPerson", "predicted", 2.4, 1]],
 };
-let camera = { eye: { x: -1.0, y: -0.45, z: 0.6 }, center: { x: 0, y: 0, z: -0.12 } };
+let camera = { eye: { x: -1.2, y: -0.4, z: 0.7 }, center: { x: 0, y: 0, z: -0.2 } };
+let shown = 0;
 let playing = false;
 let dragging = false;
 
@@ -29,7 +30,7 @@ function sceneLayout() {
 
 function show(index) {
   const frame = clouds.frames[index];
-  byId("seek").value = index;
+  byId("seek").value = shown = index;
   byId("label").textContent = frame.label;
   for (const [view, parts] of Object.entries(views)) {
     const traces = parts.map(([part, name, size, opacity]) => (
@@ -47,12 +48,12 @@ function play(on) {
 function advance() {
   const started = performance.now();
   // Redrawing in the middle of a drag would snap the camera back.
-  if (playing && !dragging) show((byId("seek").valueAsNumber + 1) % clouds.frames.length);
+  if (playing && !dragging) show((shown + 1) % clouds.played);
   setTimeout(() => requestAnimationFrame(advance), Math.max(10, 92 - (performance.now() - started)));
 }
 
 if (clouds.frames.length) {
-  byId("seek").max = clouds.frames.length - 1;
+  byId("seek").max = clouds.played - 1;
   byId("seek").oninput = () => { play(false); show(byId("seek").valueAsNumber); };
   byId("play").onclick = () => play(!playing);
   show(0);
@@ -60,7 +61,7 @@ if (clouds.frames.length) {
     byId(view).onpointerdown = () => { dragging = true; };
     byId(view).on("plotly_relayout", (change) => {
       camera = change["scene.camera"] ?? camera;
-      show(byId("seek").valueAsNumber);
+      show(shown);
     });
   }
   onpointerup = onpointercancel = () => setTimeout(() => { dragging = false; });
