@@ -77,7 +77,7 @@ def make_people(scenario: Scenario, room: Room) -> list[Person]:
         sway = rng.uniform(0, 2 * np.pi, 2)
         exercises = np.zeros((int(seconds / EXERCISE_S) + 1, EXERCISES.shape[1]))
         if scenario.action == "exercise":
-            spot = rng.uniform(*room.free)
+            spot = room.spots(rng, 1)[0]
             towards = (room.lidar[:2] - spot) + rng.normal(0, 0.5, 2)
             stops = np.array([(-2 * TURN_S, *(spot - 1e-3 * towards)), (-TURN_S, *spot)])
             exercises = rng.choice(EXERCISES, len(exercises)) * rng.uniform(0.8, 1.05, (len(exercises), 1))
@@ -99,10 +99,10 @@ def wander(rng: np.random.Generator, room: Room, build: Build, seconds: float, o
         return np.hypot(places[..., 0] - other.x[index], places[..., 1] - other.y[index]).clip(max=APART_M)
 
     tries = 64
-    spots = rng.uniform(*room.free, (tries, 2))
+    spots = room.spots(rng, tries)
     stops = [np.array([0, *spots[clearance(np.zeros(tries), spots).argmax()]])]
     while (now := stops[-1][0]) < seconds:
-        here, spots = stops[-1][1:], rng.uniform(*room.free, (tries, 2))
+        here, spots = stops[-1][1:], room.spots(rng, tries)
         spots[rng.random(tries) < 0.2] = here
         pace = build.pace_m_s * rng.uniform(0.8, 1.2, tries)
         durations = np.maximum(np.linalg.norm(spots - here, axis=1) / pace, rng.uniform(0.8, 1.5, tries))
@@ -116,7 +116,7 @@ def wander(rng: np.random.Generator, room: Room, build: Build, seconds: float, o
 def visit(rng: np.random.Generator, room: Room, build: Build, seconds: float) -> Array:
     """Stops of someone who comes in after a fifth of the take, stands still, and is gone for the last fifth."""
     inside = np.clip(room.door, *room.free)
-    way = np.array([room.door + 0.7 * np.sign(room.door - inside), inside, rng.uniform(*room.free)])
+    way = np.array([room.door + 0.7 * np.sign(room.door - inside), inside, *room.spots(rng, 1)])
     elapsed = np.r_[0, np.linalg.norm(np.diff(way, axis=0), axis=1).cumsum()] / build.pace_m_s
     comes = 0.2 * seconds
     gone = max(0.8 * seconds, comes + 2 * elapsed[-1] + TURN_S)

@@ -62,7 +62,8 @@ def room_paths(room: Room, antennas: Array) -> Paths:
     # Bounces off the near and the far surface of each axis, which alternate.
     bounces = np.stack([(np.abs(cells) + (cells < 0)) // 2, (np.abs(cells) + (cells > 0)) // 2], axis=-1)
     scatterers, strengths = furniture_scatterers(room)
-    amplitudes, lengths, legs = [], [], []
+    lengths: list[np.floating] = []
+    amplitudes, legs = [], []
 
     def add_legs(corners: Array, travelled: Array) -> None:
         """Record the legs of the next path: the wave passes `corners` after `travelled` metres."""

@@ -26,16 +26,17 @@ def legs(width: float, depth: float, height: float) -> list[tuple[float, ...]]:
 
 
 # Each piece is boxes, as two corners of (along its wall, out from its wall, up).
-FURNITURE = {
+FURNITURE: dict[str, list[tuple[float, ...]]] = {
     "chair": [(0, 0.1, 0.41, 0.46, 0.56, 0.46), (0, 0.1, 0.46, 0.46, 0.15, 0.92), (0.18, 0.28, 0, 0.28, 0.38, 0.41)],
-    "sofa": [(0, 0, 0, 1.8, 0.75, 0.42), (0, 0, 0, 1.8, 0.2, 0.85), (0, 0, 0, 0.2, 0.75, 0.6), (1.6, 0, 0, 1.8, 0.75, 0.6)],
+    "sofa": [(0, 0, 0, 1.8, 0.75, 0.42), (0, 0, 0, 1.8, 0.2, 0.85)]
+    + [(arm, 0, 0, arm + 0.2, 0.75, 0.6) for arm in (0, 1.6)],
     "desk": [(0, 0, 0.7, 1.3, 0.7, 0.75), (0.35, 0.1, 0.82, 0.95, 0.15, 1.2), *legs(1.3, 0.7, 0.7)],
     "table": [(0, 0, 0.68, 0.9, 0.75, 0.74), *legs(0.9, 0.75, 0.68)],
     "wardrobe": [(0, 0, 0, 1.0, 0.6, 1.9)],
     "sideboard": [(0, 0, 0, 1.4, 0.45, 0.8)],
     "shelves": [(0, 0, 0, 0.04, 0.35, 1.7), (0.86, 0, 0, 0.9, 0.35, 1.7)]
     + [(0, 0, height, 0.9, 0.35, height + 0.04) for height in (0.05, 0.45, 0.85, 1.25, 1.66)],
-}  # fmt: skip
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,10 @@ class Room:
     lidar: Array
     transmitter: Array
     receivers: Array  # (receiver, xyz)
+
+    def spots(self, rng: np.random.Generator, count: int) -> Array:
+        """Random places (count, xy) on the free floor."""
+        return rng.uniform(self.free[0], self.free[1], (count, 2))
 
 
 @lru_cache(maxsize=16)

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csi2pc_model.files import staged
+from csi2pc_model.processes import parallel_map
 from csi2pc_model.radios.packet import Packet
+from csi2pc_model.recordings.bag_writer import write_bag
 from csi2pc_model.recordings.recording import Labels, Recording, Scan, Transform
 from csi2pc_model.simulation import lidar
 from csi2pc_model.simulation.motion import make_people
@@ -43,12 +45,11 @@ def simulate(scenario: Scenario) -> Recording:
 
 def write_simulated(out: Path, scenarios: Sequence[Scenario]) -> None:
     """Write one bag for each scenario, under its name. `out` appears only when all are whole."""
-    from csi2pc_model.recordings.bag_writer import write_bag
-
     with staged(out) as draft:
         draft.mkdir()
-        for scenario in progress(scenarios, "Simulating", len(scenarios)):
-            write_bag(simulate(scenario), draft / scenario.name)
+        recordings = [simulate(scenario) for scenario in scenarios]
+        written = parallel_map(write_bag, recordings, [draft / recording.name for recording in recordings])
+        list(progress(written, "Simulating", len(recordings)))
 
 
 def packets(scenario: Scenario, room: Room) -> Iterator[Packet]:
