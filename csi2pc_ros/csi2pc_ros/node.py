@@ -1,6 +1,7 @@
 """What every node shares: checked parameters, diagnostics, QoS and a clean exit."""
 
 import difflib
+import re
 import signal
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -17,7 +18,7 @@ from rclpy.experimental import EventsExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
@@ -29,7 +30,6 @@ OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.E
 # Publishers are reliable, which suits reliable and best-effort subscribers alike.
 CSI_DEPTH = 4000  # two seconds of the fastest radios
 CLOUD_DEPTH = 5
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -41,7 +41,7 @@ class Settings(BaseModel):
 
 
 class Status(NamedTuple):
-    """A node's entry in /diagnostics. `message` is logged when it changes, so counts belong in `values`."""
+    """A node's entry in /diagnostics. `message` is also logged when more than its numbers change."""
 
     level: bytes
     message: str
@@ -80,16 +80,27 @@ class BaseNode(Node, Generic[NodeSettings]):
         """A timer that goes on when ROS time pauses or jumps."""
         return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
-    def subscribe(self, message_type: type, topic: str, callback: Callable[[Any], None], depth: int) -> None:
-        """Hear any publisher: reliably, and by best effort from the moment that one offers no more."""
+    def subscribe(
+        self,
+        message_type: type,
+        topic: str,
+        callback: Callable[..., None],
+        depth: int,
+        create: Callable[..., Any] | None = None,
+    ) -> None:
+        """Hear any publisher: reliably, and by best effort from the moment that one offers no more.
+
+        `create` takes the place of `create_subscription`.
+        """
+        create = create or self.create_subscription
 
         def relax(_: object) -> None:
             if self.destroy_subscription(reliable):
                 qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
-                self.create_subscription(message_type, topic, callback, qos)
+                create(message_type, topic, callback, qos)
 
         events = SubscriptionEventCallbacks(incompatible_qos=relax)
-        reliable = self.create_subscription(message_type, topic, callback, depth, event_callbacks=events)
+        reliable = create(message_type, topic, callback, depth, event_callbacks=events)
 
     def report(self) -> None:
         level, message, values = self.status()
@@ -99,8 +110,8 @@ class BaseNode(Node, Generic[NodeSettings]):
         array = DiagnosticArray(status=[status])
         array.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(array)
-        if message != self._logged:
-            self._logged = message
+        if (wording := re.sub(r"[\d.]+", "", message)) != self._logged:
+            self._logged = wording
             if level == OK:
                 self.get_logger().info(printable(message))
             else:
