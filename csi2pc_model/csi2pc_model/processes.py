@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -13,17 +14,25 @@ MAX_WORKERS = 8
 
 
 def parallel_map(function: Callable[..., Result], *arguments: Sequence[Any]) -> Iterator[Result]:
-    """Like `map`, in other processes when there are several calls to make."""
+    """Like `map`, in other processes when there are several calls to make.
+
+    The workers start at once, so that they are not forked from under a progress bar's thread.
+    """
     workers = min(len(arguments[0]), os.cpu_count() or 1, MAX_WORKERS)
     if workers < 2:
-        yield from map(function, *arguments)
-        return
-    with ProcessPoolExecutor(workers, initializer=_end_with_parent) as pool:
-        yield from pool.map(function, *arguments)
+        return map(function, *arguments)
+    pool = ProcessPoolExecutor(workers, initializer=_end_with_parent)
+    return _then_shut_down(pool.map(function, *arguments), pool)
+
+
+def _then_shut_down(results: Iterator[Result], pool: ProcessPoolExecutor) -> Iterator[Result]:
+    with pool:
+        yield from results
 
 
 def _end_with_parent() -> None:
     """A pool's workers would otherwise wait for ever after their parent is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C is the parent's to report
 
     def watch(parent: Any) -> None:
         parent.join()

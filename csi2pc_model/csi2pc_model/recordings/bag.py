@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from rosbags.interfaces import Connection, MessageDefinition, MessageDefinitionFormat
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
@@ -19,37 +18,58 @@ from csi2pc_model.radios.packet import Packet
 from csi2pc_model.radios.wiros import wifi_packet
 from csi2pc_model.recordings import messages
 from csi2pc_model.recordings.bag_format import CLOUD_TYPE, CSI_TYPE, LABELS_TOPIC, TF_TYPE, Note, typestore
-from csi2pc_model.recordings.bag_storage import raw_messages, readable_files
+from csi2pc_model.recordings.bag_storage import Raw, raw_messages, storages
 from csi2pc_model.recordings.clocks import LidarClock, Timeline
 from csi2pc_model.recordings.clouds import cloud_points, frame_matrix, ground_truth
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.recording import Recording, Scan, Source, Transform
 
+_IDL_RULE = "=" * 80 + "\nIDL: "  # and a type's name, before each type
 WIFI_TYPE = "rf_msgs/msg/Wifi"
 
 
-def bag_recording(path: Path, files: Sequence[Path], name: str, options: ReadOptions) -> Recording:
-    """The bag at `path`, whose messages are in `files`. Only its labels, transforms and topics are read now."""
-    skipped = Counter({f"{name} is missing": 1 for name in _listed_files(path) - {file.name for file in files}})
-    files, connections = readable_files(files, skipped)
-    csi = _csi_topics(path, connections, options.csi_topic)
-    clouds = _topics(path, connections, CLOUD_TYPE, options.lidar_topic)
-    if not options.lidar_topic:
-        clouds = [topic for topic in clouds if "/csi2pc/" not in topic]  # predictions are no ground truth
-    static = [topic for topic in _topics(path, connections, TF_TYPE) if topic.endswith("tf_static")]
+# For bags that carry no definitions, as those from before ROS 2 Iron do not.
+_WIFI_FIELDS = (
+    "std_msgs/Header header, uint8 ap_id, uint8[] txmac, uint8 chan, uint32 n_sub, uint8 n_rows, uint8 n_cols, "
+    "uint8 bw, uint8 mcs, int32 rssi, uint32 fc, uint32 seq_num, float64[] csi_real, float64[] csi_imag, "
+    "string rx_id, uint32 msg_id"
+)
 
-    note, transforms = Note(), {}
-    for topic, _, message in _messages(files, [LABELS_TOPIC, *static], skipped):
-        if topic == LABELS_TOPIC:
-            note = Note.from_json(getattr(message, "data", ""), path)
-        else:
+
+def bag_recording(path: Path, files: Sequence[Path], name: str, options: ReadOptions) -> Recording:
+    """The bag at `path`, whose messages are in `files`. Only its labels, transforms and first messages are read now."""
+    skipped = Counter({f"{name} is missing": 1 for name in _listed_files(path) - {file.name for file in files}})
+    counts = Counter[str]()
+    first: dict[str, Raw] = {}
+    settings = []
+    for storage in storages(files, skipped):
+        for connection in storage.reader.connections:
+            counts[topic := connection.topic] += connection.msgcount
+            if topic == LABELS_TOPIC or (connection.msgtype == TF_TYPE and topic.endswith("tf_static")):
+                settings += [_decode(raw, skipped) for raw in storage.messages([topic], skipped)]
+            elif connection.msgtype in (CSI_TYPE, WIFI_TYPE, CLOUD_TYPE) and topic not in first:
+                first.update(zip([topic], storage.messages([topic], skipped), strict=False))
+    note = Note()
+    transforms: dict[str, Transform] = {}
+    for message in filter(None, settings):
+        if message.__msgtype__ == TF_TYPE:
             transforms |= {link.child_frame_id: messages.transform(link) for link in message.transforms}
-    first_packet, first_cloud = (next(_messages(files, topics, Counter()), [None])[-1] for topics in (csi, clouds))
-    frame_id = options.frame or (first_cloud.header.frame_id if first_cloud else note.frame_id) or Recording.frame_id
-    bag = Bag(path, files, csi, clouds, frame_id, options, tuple(transforms.values()), skipped=skipped)
-    simulated = note.simulated or getattr(first_packet, "simulated", False)
+        else:
+            note = Note.from_json(getattr(message, "data", ""), path)
+
+    csi, clouds = _choose_topics(path, {topic: raw[0].msgtype for topic, raw in first.items()}, options)
+    packet, cloud = (_decode(first[topics[0]], Counter()) if topics else None for topics in (csi, clouds))
+    frame_id = options.frame or (cloud.header.frame_id if cloud else note.frame_id) or Recording.frame_id
+    opening = [first[topic][1:] for topic in csi[:1]]
+    bag = Bag(path, files, csi, clouds, frame_id, options, tuple(transforms.values()), opening, skipped=skipped)
     return bag.recording(
-        name, frame_id=frame_id, labels=note.labels, transforms=bag.transforms, simulated=simulated, format="rosbag2"
+        name,
+        frame_id=frame_id,
+        labels=note.labels,
+        transforms=bag.transforms,
+        simulated=note.simulated or getattr(packet, "simulated", False),
+        format="rosbag2",
+        size=(sum(map(counts.__getitem__, csi)), sum(map(counts.__getitem__, clouds))),
     )
 
 
@@ -63,6 +83,7 @@ class Bag(Source):
     frame_id: str
     options: ReadOptions
     transforms: tuple[Transform, ...] = field(repr=False)
+    opening: list[tuple[int, bytes]] = field(repr=False)  # the first CSI message, if any, and its arrival
 
     def files(self) -> list[str]:
         return [str(file) for file in self.storage]
@@ -71,7 +92,10 @@ class Bag(Source):
         timeline = Timeline()
         topic_of: dict[str, str] = {}
         with self.counting() as skipped:
-            for topic, arrival_ns, message in _messages(self.storage, self.csi_topics, skipped):
+            for raw in raw_messages(self.storage, self.csi_topics, skipped):
+                if not (message := _decode(raw, skipped)):
+                    continue
+                topic, arrival_ns = raw[0].topic, raw[1]
                 try:
                     packet = (messages.csi_packet if message.__msgtype__ == CSI_TYPE else wifi_packet)(message)
                 except ValueError as error:
@@ -90,32 +114,35 @@ class Bag(Source):
     def scans(self) -> Iterator[Scan]:
         if len(self.cloud_topics) > 1:
             raise InputError(self.path, f"has clouds on {', '.join(self.cloud_topics)}; choose one with --lidar-topic")
-        clock, timeline = LidarClock(), Timeline()
-        matrix = cache(self._matrix)
-        topics = self.cloud_topics and self.cloud_topics + self.csi_topics
+        clock, timeline, matrix, notice = LidarClock(), Timeline(), cache(self._matrix), ""
+
+        def heard(arrival_ns: int, data: bytes) -> None:
+            with suppress(struct.error):  # packets() counts these
+                stamp_ns, receiver = header(data)
+                clock.add_packet(_sent(stamp_ns, arrival_ns), arrival_ns)
+                timeline.packet(receiver, _sent(stamp_ns, arrival_ns))
+
+        for packet in self.opening:  # so that scans from before it are placed too
+            heard(*packet)
         with self.counting() as skipped:
-            for connection, arrival_ns, data in raw_messages(self.storage, topics, skipped):
-                if connection.msgtype != CLOUD_TYPE:
-                    with suppress(struct.error):  # packets() counts these
-                        stamp_ns, receiver = _header(data)
-                        clock.add_packet(_sent(stamp_ns, arrival_ns), arrival_ns)
-                        timeline.packet(receiver, _sent(stamp_ns, arrival_ns))
-                elif message := _decode(connection, data, skipped):
-                    stamp_ns = timeline.scan(clock.place(messages.stamp_ns(message), arrival_ns))
-                    to_frame = matrix(message.header.frame_id)
+            for raw in raw_messages(self.storage, self.cloud_topics and self.cloud_topics + self.csi_topics, skipped):
+                if raw[0].msgtype != CLOUD_TYPE:
+                    heard(*raw[1:])
+                elif message := _decode(raw, skipped):
+                    stamp_ns = timeline.scan(clock.place(messages.stamp_ns(message), raw[1]))
+                    notice, to_frame = clock.notice or notice, matrix(message.header.frame_id)
                     try:
                         points = ground_truth(cloud_points(message), self.options.crop, to_frame)
                     except InputError as error:
                         skipped[str(error)] += 1
                         continue
-                    if not clock.steady:
+                    if self.opening and not clock.steady:
                         skipped["cloud: its stamp is out of step with its arrival"] += 1
                     elif not len(points):
                         skipped["cloud: no returns" + (" inside the crop" if self.options.crop else "")] += 1
                     else:
                         yield Scan(stamp_ns, points)
-        if clock.notice:
-            self.notices.add(clock.notice)
+        self.notices.update(filter(None, [notice]))
 
     def _matrix(self, frame_id: str) -> Any:
         if frame_id == self.frame_id or not (frame_id or self.options.frame):
@@ -132,7 +159,7 @@ def _sent(stamp_ns: int, arrival_ns: int) -> int:
     return stamp_ns if stamp_ns or arrival_ns < 10**9 else arrival_ns
 
 
-def _header(data: bytes) -> tuple[int, str]:
+def header(data: bytes) -> tuple[int, str]:
     """The stamp and frame that a serialised message starts with, at a fraction of the cost of decoding it."""
     seconds, nanoseconds, length = struct.unpack_from("<iII" if data[1:2] == b"\x01" else ">iII", data, 4)
     return seconds * 10**9 + nanoseconds, bytes(data[16 : 15 + length]).decode(errors="replace")
@@ -145,47 +172,44 @@ def _listed_files(path: Path) -> set[str]:
     return set()
 
 
-def _topics(path: Path, connections: list[Connection], kind: str, chosen: str = "") -> list[str]:
-    topics = sorted({c.topic for c in connections if c.msgtype == kind and c.msgcount})
-    if not chosen:
-        return topics
-    if matches := [topic for topic in topics if topic.lstrip("/") == chosen.lstrip("/")]:
+def _choose_topics(path: Path, kinds: dict[str, str], options: ReadOptions) -> tuple[list[str], list[str]]:
+    """The CSI topics and the cloud topics to read."""
+
+    def having(*wanted: str, chosen: str = "") -> list[str]:
+        topics = sorted(topic for topic, kind in kinds.items() if kind in wanted)
+        matches = [topic for topic in topics if chosen.lstrip("/") in ("", topic.lstrip("/"))]
+        if chosen and not matches:
+            raise InputError(path, f"has no {wanted[0]} on {chosen}; it has that on {', '.join(topics) or 'no topic'}")
         return matches
-    raise InputError(path, f"has no {kind} messages on {chosen}; it has them on {', '.join(topics) or 'no topic'}")
+
+    if options.csi_topic:
+        csi = having(CSI_TYPE, WIFI_TYPE, chosen=options.csi_topic)
+    else:
+        csi = having(CSI_TYPE) or having(WIFI_TYPE)  # beside WiROS's topic, ours is the driver's copy of it
+    clouds = having(CLOUD_TYPE, chosen=options.lidar_topic)
+    return csi, [topic for topic in clouds if options.lidar_topic or "/csi2pc/" not in topic]  # not our predictions
 
 
-def _csi_topics(path: Path, connections: list[Connection], chosen: str) -> list[str]:
-    """Where a bag has both kinds, ours is the driver's copy of the WiROS topic."""
-    wiros = [t for t in _topics(path, connections, WIFI_TYPE) if not chosen or t.lstrip("/") == chosen.lstrip("/")]
-    return (chosen and wiros) or _topics(path, connections, CSI_TYPE, chosen) or wiros
-
-
-def _messages(files: Sequence[Path], topics: list[str], skipped: Counter[str]) -> Iterator[tuple[str, int, Any]]:
-    for connection, arrival_ns, data in raw_messages(files, topics, skipped):
-        if message := _decode(connection, data, skipped):
-            yield connection.topic, arrival_ns, message
-
-
-def _decode(connection: Connection, data: bytes, skipped: Counter[str]) -> Any:
+def _decode(raw: Raw, skipped: Counter[str]) -> Any:
+    connection, _, data = raw
     kind = connection.msgtype
     try:
-        return (_store(kind, connection.msgdef) if kind in (CSI_TYPE, WIFI_TYPE) else typestore()).deserialize_cdr(
-            data, kind
-        )
+        store = _store(kind, connection.msgdef.data) if kind in (CSI_TYPE, WIFI_TYPE) else typestore()
+        return store.deserialize_cdr(data, kind)
     except Exception:  # the generated decoders raise whatever a damaged length causes
         skipped[f"{connection.topic}: a message that cannot be decoded as {kind}"] += 1
         return None
 
 
 @cache
-def _store(kind: str, definition: MessageDefinition) -> Typestore:
+def _store(kind: str, definition: str) -> Typestore:
     """The types as the bag defines them, since other versions of a message have other fields."""
-    if not definition.data:
+    if not definition and kind == CSI_TYPE:
         return typestore()
-    store = get_typestore(Stores.EMPTY)
-    if definition.format == MessageDefinitionFormat.IDL:
-        for part in definition.data.split("=" * 80 + "\n")[1:]:
+    store = get_typestore(Stores.EMPTY if definition else Stores.ROS2_JAZZY)
+    if definition.startswith(_IDL_RULE):
+        for part in definition.split(_IDL_RULE)[1:]:
             store.register(get_types_from_idl(part.partition("\n")[2]))
     else:
-        store.register(get_types_from_msg(definition.data, kind))
+        store.register(get_types_from_msg(definition or _WIFI_FIELDS.replace(", ", "\n"), kind))
     return store

@@ -4,19 +4,18 @@ A killed recorder leaves no metadata.yaml, so nothing here depends on it.
 """
 
 import shutil
+import sqlite3
 import struct
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
-import apsw
-from rosbags.interfaces import Connection
+from rosbags.interfaces import Connection, ConnectionExtRosbag2, MessageDefinition, MessageDefinitionFormat
 from rosbags.rosbag2.storage_mcap import McapReader
-from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
 from csi2pc_model.errors import InputError
 
@@ -27,6 +26,8 @@ else:
 
 MAX_RECORD_BYTES = 512 << 20
 UNFINISHED = "unfinished bag file, read as far as it goes (csi2pc convert makes it whole)"
+
+Raw = tuple[Connection, int, bytes]  # with its arrival time, and serialised as CDR
 
 _MCAP_MAGIC, _ZSTD_MAGIC = b"\x89MCAP0\r\n", b"\x28\xb5\x2f\xfd"
 _CHUNK, _DATA_END = 0x06, 0x0F
@@ -65,17 +66,35 @@ class _Mcap(McapReader):
         return super().messages(connections) if self.chunks else self.messages_scan(connections)
 
 
-class _Sqlite(Sqlite3Reader):
-    """rosbags' reader, made to take any file name and to see the write-ahead log of a killed recorder."""
+class _Sqlite:
+    """rosbags' reader fails on names with ?, # or %, and misses what a killed recorder left in the write-ahead log."""
 
-    unfinished = False
+    def __init__(self, path: Path) -> None:
+        self.unfinished = Path(f"{path}-wal").exists()
+        self.connections: list[Connection] = []
+        mode = "mode=ro" if self.unfinished else "immutable=1"
+        self._database = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, check_same_thread=False)
 
     def open(self) -> None:
-        path = Path(str(self.path)).absolute()
-        self.unfinished = Path(f"{path}-wal").exists()
-        uri = path.as_uri() + ("" if self.unfinished else "?immutable=1")
-        self.dbconn = apsw.Connection(uri, flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
-        self._open()
+        query = self._database.execute
+        self._database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_RECORD_BYTES)
+        counts = dict(query("SELECT topic_id, count(*) FROM messages GROUP BY topic_id"))
+        texts = {}
+        with suppress(sqlite3.OperationalError):  # older bags have no such table
+            texts = dict(query("SELECT topic_type, encoded_message_definition FROM message_definitions"))
+        for key, topic, kind in query("SELECT id, name, type FROM topics"):
+            definition = MessageDefinition(MessageDefinitionFormat.MSG, texts.get(kind, ""))
+            extra = ConnectionExtRosbag2("cdr", [])
+            self.connections.append(Connection(key, topic, kind, definition, "", counts.get(key, 0), extra, self))
+
+    def messages(self, connections: Collection[Connection]) -> Iterator[Raw]:
+        wanted = {connection.id: connection for connection in connections}
+        where = f"WHERE topic_id IN ({','.join('?' * len(wanted))}) ORDER BY timestamp"
+        rows = self._database.execute(f"SELECT topic_id, timestamp, data FROM messages {where}", list(wanted))
+        return ((wanted[key], arrival_ns, data) for key, arrival_ns, data in rows)
+
+    def close(self) -> None:
+        self._database.close()
 
 
 def _check_size(size: int) -> None:
@@ -95,39 +114,42 @@ def _opened(file: Path) -> Iterator[_Mcap | _Sqlite]:
             storage = _Mcap(plain) if plain.suffix == ".mcap" else _Sqlite(plain)
             storage.open()
         except Exception as error:  # rosbags lets through whatever a damaged field causes
-            raise InputError(file, f"cannot be read as a bag: {error or 'it is damaged'}") from error
+            raise InputError(file, f"cannot be read as a bag: {str(error) or 'it is damaged'}") from error
         yield stack.enter_context(closing(storage))
 
 
-def readable_files(files: Sequence[Path], skipped: Counter[str]) -> tuple[list[Path], list[Connection]]:
-    """The files that open, and their topics. InputError if none does."""
-    readable, connections, faults = [], [], []
+def storages(files: Sequence[Path], skipped: Counter[str]) -> Iterator["Storage"]:
+    """Each file that opens, open until the next is asked for. InputError if none does."""
+    faults = []
     for file in files:
         try:
-            with _opened(file) as storage:
-                readable.append(file)
-                connections += storage.connections
-                skipped.update([UNFINISHED] * storage.unfinished)
+            with _opened(file) as reader:
+                skipped.update([UNFINISHED] * reader.unfinished)
+                yield Storage(file, reader)
         except InputError as error:
             faults.append(error)
             skipped[f"{file.name} {error.cause}"] += 1
-    if not readable:
+    if len(faults) == len(files):
         raise faults[0]
-    return readable, connections
 
 
-def raw_messages(
-    files: Sequence[Path], topics: Collection[str], skipped: Counter[str]
-) -> Iterator[tuple[Connection, int, bytes]]:
-    """Each message on those topics as (connection, arrival time, CDR bytes), in order of arrival."""
-    for file in files if topics else ():
-        with _opened(file) as storage:
-            try:
-                for connection, time_ns, data in storage.messages(
-                    [c for c in storage.connections if c.topic in topics]
-                ):
-                    if data[:4] == _ZSTD_MAGIC:  # CDR starts with a zero
-                        data = zstd.ZstdDecompressor().decompress(data, MAX_RECORD_BYTES)
-                    yield connection, time_ns, data
-            except Exception:  # as above
-                skipped[f"{file.name} is damaged, and was read as far as the damage"] = 1
+class Storage(NamedTuple):
+    file: Path
+    reader: _Mcap | _Sqlite
+
+    def messages(self, topics: Collection[str], skipped: Counter[str]) -> Iterator[Raw]:
+        """The messages on those topics, in order of arrival."""
+        if not (connections := [c for c in self.reader.connections if c.topic in topics and c.msgcount]):
+            return
+        try:
+            for connection, arrival_ns, data in self.reader.messages(connections):
+                if data[:4] == _ZSTD_MAGIC:  # CDR starts with a zero
+                    data = zstd.ZstdDecompressor().decompress(data, MAX_RECORD_BYTES)
+                yield connection, arrival_ns, data
+        except Exception:  # as on opening
+            skipped[f"{self.file.name} is damaged, and was read as far as the damage"] = 1
+
+
+def raw_messages(files: Sequence[Path], topics: Collection[str], skipped: Counter[str]) -> Iterator[Raw]:
+    for storage in storages(files, skipped) if topics else ():
+        yield from storage.messages(topics, skipped)

@@ -2,8 +2,9 @@
 
 import heapq
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, cast
@@ -15,10 +16,13 @@ from rosbags.rosbag2.storage_mcap import McapWriter
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_existing, staged
+from csi2pc_model.processes import parallel_map
 from csi2pc_model.radios.packet import Packet
 from csi2pc_model.recordings import bag_format as bag
 from csi2pc_model.recordings.clocks import Timeline
-from csi2pc_model.recordings.recording import Labels, Recording, Scan, Transform
+from csi2pc_model.recordings.recording import Labels, Recording, Scan, Transform, some_packets, with_progress
+from csi2pc_model.recordings.remarks import remarks, report
+from csi2pc_model.terminal import progress
 
 _UNSET = QosTime(0, 0)
 _LATCHED = Qos(
@@ -49,6 +53,7 @@ class BagWriter:
         self._store = bag.typestore()
         self._timeline = Timeline()
         self._connections: dict[str, Any] = {}
+        self._packet_ns = 0
         self._newest_ns: int | None = None
         self._failure: OSError | None = None
         try:
@@ -82,7 +87,9 @@ class BagWriter:
             values=np.ascontiguousarray(packet.values, np.complex64).view(np.float32).ravel(),
             simulated=packet.simulated,
         )
-        self._write_data(bag.CSI_TOPIC, message, self._timeline.packet(packet.receiver, int(packet.stamp_ns)))
+        # Readers go by this time, so it keeps the packets in the order that they came in.
+        self._packet_ns = max(self._packet_ns, self._timeline.packet(packet.receiver, int(packet.stamp_ns)))
+        self._write_data(bag.CSI_TOPIC, message, self._packet_ns)
 
     def add_scan(self, scan: Scan) -> None:
         field = self._store.types["sensor_msgs/msg/PointField"]
@@ -106,6 +113,11 @@ class BagWriter:
     def label(self, labels: Labels) -> None:
         """Replace the labels of the whole bag."""
         self._note = self._note._replace(labels=labels)
+        self._write_note()
+
+    def set_frame(self, frame_id: str) -> None:
+        """Name the frame of the scans to come, where it was not known on opening."""
+        self._note = self._note._replace(frame_id=frame_id)
         self._write_note()
 
     def flush(self) -> None:
@@ -183,8 +195,35 @@ def write_bag(recording: Recording, out: Path) -> None:
     """Write a recording as the bag `out`, whole or not at all."""
     with staged(out) as draft, BagWriter(draft, recording.labels, recording.frame_id, recording.simulated) as writer:
         writer.add_transforms(recording.transforms)
-        for item in heapq.merge(recording.packets(), recording.scans(), key=attrgetter("stamp_ns")):
+        for item in heapq.merge(some_packets(recording), recording.scans(), key=attrgetter("stamp_ns")):
             if isinstance(item, Packet):
                 writer.add_packet(item)
             else:
                 writer.add_scan(cast(Scan, item))
+
+
+def write_bags(recordings: Sequence[Recording], out: Path) -> None:
+    """Write one recording as the bag `out`, or several as a folder of bags. Says what it leaves out."""
+    faults, notices = [], []
+    try:
+        with staged(out) as draft:
+            if len(recordings) == 1:
+                results = iter([_try_bag(replace(recordings[0], packets=with_progress(recordings[0]).packets), draft)])
+            else:
+                results = parallel_map(_try_bag, recordings, [draft / recording.name for recording in recordings])
+            for result in progress(results, "converting", len(recordings)):
+                if isinstance(result, InputError):
+                    faults.append(result)
+                else:
+                    notices += result
+            report(faults, notices, anything_left=len(faults) < len(recordings))
+    except OSError as error:
+        raise InputError(out, f"cannot be written: {error.strerror}") from error
+
+
+def _try_bag(recording: Recording, out: Path) -> InputError | list[str]:
+    try:
+        write_bag(recording, out)
+    except InputError as error:
+        return error
+    return remarks(recording.name, recording.notices, recording.skipped)

@@ -6,16 +6,14 @@ An entry is a folder: index.json, stamps.npz, points.f32, and one N.c64 of value
 import atexit
 import hashlib
 import json
-import multiprocessing
 import os
 import shutil
 import tempfile
-import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Sequence
 from contextlib import suppress
+from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -24,16 +22,16 @@ import numpy as np
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import cache_folder, staged
+from csi2pc_model.processes import parallel_map
 from csi2pc_model.radios.packet import Stream
 from csi2pc_model.recordings.clouds import TRUTH_POINTS, ground_truth
-from csi2pc_model.recordings.recording import Recording, source_of
+from csi2pc_model.recordings.recording import Recording, source_of, with_progress
 from csi2pc_model.recordings.streams import by_stream, stack
 from csi2pc_model.terminal import progress
 
-VERSION = 1  # raise it when an entry's layout, or what a reader gives, changes
+VERSION = (version("csi2pc_model"), 2)  # raise the number when a reader or an entry changes within a release
 KEEP_UNUSED_S = 14 * 86400
 BLOCK = 128  # packets; small enough to stay in the processor's cache
-MAX_WORKERS = 8
 
 
 class Entry:
@@ -68,8 +66,8 @@ def cached(recordings: Sequence[Recording]) -> list[Entry | InputError]:
     missing = {
         folder: recording for folder, recording in zip(folders, recordings, strict=True) if folder not in results
     }
-    filled = dict(zip(missing, progress(_fill_all(missing), "reading recordings", len(missing)), strict=True))
-    return [results.get(folder) or filled[folder] or Entry(folder) for folder in folders]
+    faults = dict(zip(missing, _fill_all(missing), strict=True))
+    return [results.get(folder) or faults[folder] or Entry(folder) for folder in folders]
 
 
 def _folder(root: Path, recording: Recording) -> Path:
@@ -86,12 +84,12 @@ def _folder(root: Path, recording: Recording) -> Path:
 
 
 def _existing(folder: Path) -> Entry | None:
-    if not (folder / "index.json").exists():
+    if not folder.exists():
         return None
     try:
         os.utime(folder)
         return Entry(folder)
-    except (OSError, ValueError):
+    except (OSError, ValueError):  # empty, or harmed
         shutil.rmtree(folder, ignore_errors=True)
         return None
 
@@ -103,30 +101,19 @@ def _prune(root: Path) -> None:
                 shutil.rmtree(folder)
 
 
-def _fill_all(jobs: dict[Path, Recording]) -> Iterator[InputError | None]:
-    workers = min(len(jobs), os.cpu_count() or 1, MAX_WORKERS)
-    if workers < 2 or not all(map(source_of, jobs.values())):  # what is made in memory may not pickle
-        yield from map(_fill, jobs, jobs.values())
-        return
-    with ProcessPoolExecutor(workers, initializer=_end_with_parent) as pool:
-        yield from pool.map(_fill, jobs, jobs.values())
+def _fill_all(jobs: dict[Path, Recording]) -> list[InputError | None]:
+    if len(jobs) < 2:
+        return [_fill(folder, recording, show=True) for folder, recording in jobs.items()]
+    spread: Any = parallel_map if all(map(source_of, jobs.values())) else map  # what is in memory may not pickle
+    return list(progress(spread(_fill, list(jobs), list(jobs.values())), "reading recordings", len(jobs)))
 
 
-def _end_with_parent() -> None:
-    """A pool's workers would otherwise wait for ever after their parent is killed."""
-
-    def watch(parent: Any) -> None:
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=watch, args=(multiprocessing.parent_process(),), daemon=True).start()
-
-
-def _fill(folder: Path, recording: Recording) -> InputError | None:
+def _fill(folder: Path, recording: Recording, show: bool = False) -> InputError | None:
     try:
         with staged(folder) as draft:
             draft.mkdir()
-            _write_entry(draft, recording)
+            frames = source.frames() if (source := source_of(recording)) else []
+            _write_entry(draft, with_progress(recording) if show else recording, frames)
     except (InputError, OSError) as error:
         if (folder / "index.json").exists():  # another process was quicker
             return None
@@ -138,7 +125,7 @@ def _fill(folder: Path, recording: Recording) -> InputError | None:
     return None
 
 
-def _write_entry(folder: Path, recording: Recording) -> None:
+def _write_entry(folder: Path, recording: Recording, frames: list[tuple[str, int]]) -> None:
     skipped = Counter[str]()
     stamps, index = _write_packets(folder, recording, skipped)
     scan_stamps, sizes, scan_fault = [], [0], ""
@@ -147,14 +134,14 @@ def _write_entry(folder: Path, recording: Recording) -> None:
             for stamp_ns, points, _ in recording.scans():
                 points = ground_truth(points) if len(points) > TRUTH_POINTS else points
                 if len(points):
-                    file.write(np.ascontiguousarray(points, np.float32))
+                    file.write(np.ascontiguousarray(points, np.float32).data)
                     scan_stamps.append(stamp_ns)
                     sizes.append(len(points))
         except InputError as error:  # prediction needs no LiDAR
             scan_stamps, sizes, scan_fault = [], [0], error.cause
     np.savez(folder / "stamps.npz", scans=np.array(scan_stamps, np.int64), scan_starts=np.cumsum(sizes), **stamps)
     index |= {
-        "frames": source.frames() if (source := source_of(recording)) else [],
+        "frames": frames,
         "skipped": recording.skipped + skipped,
         "notices": sorted(recording.notices),
         "scan_fault": scan_fault,

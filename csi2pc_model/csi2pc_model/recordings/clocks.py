@@ -6,6 +6,8 @@ JUMP_NS = 250_000_000  # a smaller step back is only packets out of order
 BREAK_NS = 10_000_000_000  # left where time jumped; longer than any window
 OWN_CLOCK_NS = 1_000_000_000  # no driver takes this long to deliver a scan
 SUSPECT_NS = 300_000_000  # few take this long
+BACKLOG_NS = 10_000_000_000  # a first scan may be this late on a shared clock
+PTP_NS = 37_000_000_000  # PTP counts TAI, which is this far ahead of UTC
 STEADY_NS = 250_000_000
 SCANS_TO_CONFIRM = 8
 
@@ -57,7 +59,7 @@ class LidarClock:
     def __init__(self) -> None:
         self.offset_ns = 0  # added to the LiDAR's stamps; 0 on a shared clock
         self.lag_ns = 0  # how far the promptest recent scan's stamp was behind the CSI's
-        self.steady = True  # whether the last scan agreed with those before it
+        self.steady = True  # whether the last scan's place can be trusted
         self._packet_lags: deque[int] = deque(maxlen=8)
         self._packet_arrival_ns = 0
         self._scan_stamp_ns = 0
@@ -72,16 +74,18 @@ class LidarClock:
         """The scan's stamp on the CSI's clock."""
         unstamped, self._scan_stamp_ns = stamp_ns in (0, self._scan_stamp_ns), stamp_ns
         if not self._packet_lags:
+            self.steady = False
             return stamp_ns
         now_ns = arrival_ns - min(self._packet_lags)
         if unstamped and abs(now_ns - stamp_ns) > STEADY_NS:
             self.offset_ns = self.lag_ns = now_ns - stamp_ns
-        elif abs(arrival_ns - self._packet_arrival_ns) < OWN_CLOCK_NS:
+            self.steady = True
+        elif not self._lags or abs(arrival_ns - self._packet_arrival_ns) < OWN_CLOCK_NS:
             self._observe(now_ns - stamp_ns)
         return stamp_ns + self.offset_ns
 
     def _observe(self, lag_ns: int) -> None:
-        self.steady = not self._lags or abs(lag_ns - self.lag_ns) < OWN_CLOCK_NS
+        self.steady = abs(lag_ns - self.lag_ns) < OWN_CLOCK_NS or (not self._lags and abs(lag_ns) > BACKLOG_NS)
         if self.steady:
             self._lags.append(lag_ns)
         else:
@@ -93,12 +97,15 @@ class LidarClock:
             self.steady = True
         self._doubts.clear()
         self.lag_ns = min(self._lags)
-        self.offset_ns = self.lag_ns if abs(self.lag_ns) >= OWN_CLOCK_NS else 0
+        known = (offset for offset in (0, -PTP_NS) if abs(self.lag_ns - offset) < OWN_CLOCK_NS)
+        self.offset_ns = next(known, self.lag_ns)
 
     @property
     def notice(self) -> str:
         """What the user should know about the clocks, if anything."""
         apart = f"{abs(self.lag_ns) / 1e9:.3f} s {'behind' if self.lag_ns > 0 else 'ahead of'} the CSI's"
+        if self.offset_ns == -PTP_NS:
+            return "the LiDAR has a clock of its own, PTP's, 37 s ahead of the CSI's; its stamps are moved back by that"
         if self.offset_ns:
             return f"the LiDAR has a clock of its own, {apart}; its scans are placed by when they arrived"
         if abs(self.lag_ns) > SUSPECT_NS:

@@ -134,7 +134,7 @@ def _is_float32(data: bytes) -> bool:
     """Read as float32, the low halves of float64 numbers are all zero or of wild sizes; real coordinates are not."""
     low_halves = np.frombuffer(data, "<u4", min(len(data) // 4, 512))[::2]
     exponents = (low_halves[low_halves != 0] >> 23) & 0xFF
-    return np.count_nonzero((exponents > 110) & (exponents < 137)) > max(0.9 * len(exponents), 8)
+    return int(np.count_nonzero((exponents > 110) & (exponents < 137))) > max(0.9 * len(exponents), 8)
 
 
 def _float32_cloud(data: bytes, size_step: int) -> NDArray[np.floating]:

@@ -10,12 +10,12 @@ from csi2pc_model.radios.packet import Stream
 from csi2pc_model.recordings.cache import Entry, cached
 from csi2pc_model.recordings.cadence import Cadence
 from csi2pc_model.recordings.pairing import TOLERANCE_S, nearest_packets
-from csi2pc_model.recordings.recording import Points, Recording, nothing_read, tally
+from csi2pc_model.recordings.recording import Points, Recording
+from csi2pc_model.recordings.remarks import nothing_read, remarks, report
 from csi2pc_model.recordings.streams import Track, choose_streams, layout, window_slice
 from csi2pc_model.terminal import say
 
 SILENT_NS = 250_000_000  # a receiver not heard for this long is missing from a window
-MAX_NOTICES = 10
 
 
 class Pairs:
@@ -123,10 +123,8 @@ def load_pairs(recordings: Sequence[Recording], wanted: Sequence[Stream] | None 
         except InputError as error:
             faults.append(InputError(recording.path or recording.name, error.cause))
             continue
-        notices += [
-            f"{pairs.name}: {notice}" for notice in entry.notices + [tally(pairs.skipped)] * bool(pairs.skipped)
-        ]
-    _report(faults, notices, anything_left=bool(loaded))
+        notices += remarks(pairs.name, entry.notices, pairs.skipped)
+    report(faults, notices, anything_left=bool(loaded))
     return loaded
 
 
@@ -137,7 +135,7 @@ def with_scans(loaded: Sequence[Pairs]) -> list[Pairs]:
     notices = [f"the scans are in several frames ({', '.join(frames)}); --frame moves bags into one"] * (
         len(frames) > 1
     )
-    _report([InputError(p.path, p.why_unpaired()) for p in loaded if not len(p)], notices, anything_left=bool(paired))
+    report([InputError(p.path, p.why_unpaired()) for p in loaded if not len(p)], notices, anything_left=bool(paired))
     return paired
 
 
@@ -153,13 +151,3 @@ def _dominant(counts: list[Counter[Stream]]) -> list[Stream]:
     if len(others := set().union(*counts) - set(chosen)):
         say(f"using the dominant stream, {' and '.join(map(str, chosen))}; {len(others)} more heard")
     return list(chosen)
-
-
-def _report(faults: list[InputError], notices: list[str], *, anything_left: bool) -> None:
-    if faults and not anything_left:
-        raise faults[0]
-    lines = [f"leaving out {fault}" for fault in faults] + notices
-    for line in lines[:MAX_NOTICES]:
-        say(line)
-    if len(lines) > MAX_NOTICES:
-        say(f"and {len(lines) - MAX_NOTICES} more like these; csi2pc inspect lists what a recording skips")

@@ -14,8 +14,8 @@ from csi2pc_model.radios.options import Options
 from csi2pc_model.radios.packet import Packet
 from csi2pc_model.recordings.mmfi import CSI_FOLDER, LIDAR_FOLDER, mmfi_recording
 from csi2pc_model.recordings.options import DEFAULTS, ReadOptions
-from csi2pc_model.recordings.recording import Recording, Source, nothing_read
-from csi2pc_model.terminal import say
+from csi2pc_model.recordings.recording import Recording, Source, some_packets
+from csi2pc_model.recordings.remarks import report
 
 __all__ = ["ReadOptions", "find_recordings", "read_csi"]
 
@@ -29,11 +29,7 @@ def read_csi(path: str | os.PathLike[str], options: ReadOptions = DEFAULTS) -> I
     recordings = find_recordings([Path(path)], options)
     if len(recordings) > 1:
         raise InputError(path, f"holds {len(recordings)} recordings; name one, such as {recordings[0].path}")
-    packets = recordings[0].packets()
-    if (first := next(packets, None)) is None:
-        raise InputError(path, nothing_read("CSI", recordings[0].skipped))
-    yield first
-    yield from packets
+    return some_packets(recordings[0])
 
 
 def find_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> list[Recording]:
@@ -42,17 +38,16 @@ def find_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> l
     root = os.path.commonpath([path.parent if path in found[path] else path for path in found])
     recordings: dict[Path, Recording] = {}
     for path, openers in found.items():
+        if not openers:
+            raise InputError(path, "holds no ROS 2 bag or MM-Fi recording; name a capture by its file")
         faults = []
         for place, opener in openers.items():
-            name = (place.with_suffix("") if place.is_file() else place).relative_to(root)
+            name = (place.with_suffix("") if place.is_file() and place.stem.strip(".") else place).relative_to(root)
             try:
                 recordings.setdefault(place.resolve(), opener(name.as_posix()))
             except InputError as error:
                 faults.append(error)
-        if len(faults) == len(openers):
-            raise faults[0] if faults else InputError(path, "holds no ROS 2 bag and no MM-Fi recording")
-        for fault in faults:
-            say(f"skipping {fault}")
+        report(faults, [], anything_left=len(faults) < len(openers))
     named: dict[str, Recording] = {}
     for recording in recordings.values():
         names = chain([recording.name], (f"{recording.name}-{number}" for number in count(2)))

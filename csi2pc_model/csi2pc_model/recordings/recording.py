@@ -4,14 +4,18 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from csi2pc_model.errors import InputError
 from csi2pc_model.radios.packet import Packet
+from csi2pc_model.recordings.remarks import nothing_read
+from csi2pc_model.terminal import progress
 
 Points = NDArray[np.float32]  # (point, xyz), in metres
 
@@ -52,6 +56,7 @@ class Recording:
     skipped: Counter[str] = field(default_factory=Counter)  # by reason, filled as it is read
     format: str = ""  # rosbag2, mm-fi, or a capture's format
     notices: set[str] = field(default_factory=set)  # what the user should know, filled as it is read
+    size: tuple[int, int] = (0, 0)  # packets and scans to expect, where a long recording knows
 
 
 @dataclass
@@ -96,10 +101,19 @@ def source_of(recording: Recording) -> Source | None:
     return source if isinstance(source, Source) and recording.scans == source.scans else None
 
 
-def nothing_read(what: str, skipped: Counter[str]) -> str:
-    """Why a recording gave no CSI, or no LiDAR."""
-    return f"has no usable {what} ({tally(skipped)})" if skipped else f"has no {what}"
+def with_progress(recording: Recording) -> Recording:
+    """The same recording, showing the time left as its packets are read, and again for its scans."""
+    (packets, scans), name = recording.size, recording.name
+    return replace(
+        recording,
+        packets=(lambda: progress(recording.packets(), f"{name}, CSI", packets)) if packets else recording.packets,
+        scans=(lambda: progress(recording.scans(), f"{name}, LiDAR", scans)) if scans else recording.scans,
+    )
 
 
-def tally(skipped: Counter[str]) -> str:
-    return "skipped " + "; ".join(f"{count:,} x {reason}" for reason, count in skipped.most_common(5))
+def some_packets(recording: Recording) -> Iterator[Packet]:
+    """The packets, or InputError if there are none."""
+    packets = recording.packets()
+    if (first := next(packets, None)) is None:
+        raise InputError(recording.path or recording.name, nothing_read("CSI", recording.skipped))
+    return chain([first], packets)

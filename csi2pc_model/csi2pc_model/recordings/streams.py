@@ -107,12 +107,13 @@ def _since(packets: Sequence[Packet], start_ns: int) -> list[Packet]:
     """The packets stamped after `start_ns` and since the last jump back. Older ones are not visited."""
     kept = []
     passed = 0
-    following = after_that = packets[-1].stamp_ns
+    later: dict[str, tuple[int, int]] = {}  # each receiver's next two stamps
     for packet in reversed(packets):
         stamp = packet.stamp_ns
-        if stamp > following + JUMP_NS and stamp > after_that + JUMP_NS:  # as in JumpWatch, it takes two
+        following, after_that = later.get(packet.receiver) or (stamp, stamp)
+        if stamp - following > JUMP_NS and stamp - after_that > JUMP_NS:  # as in JumpWatch, it takes two
             break
-        following, after_that = stamp, following
+        later[packet.receiver] = stamp, following
         if stamp > start_ns:
             kept.append(packet)
             passed = 0

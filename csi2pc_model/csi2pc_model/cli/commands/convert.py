@@ -4,8 +4,6 @@ from typing import Annotated
 import typer
 
 from csi2pc_model.cli import options
-from csi2pc_model.files import staged
-from csi2pc_model.terminal import progress, say
 
 
 def command(
@@ -21,15 +19,9 @@ def command(
     transmitter: options.Transmitter = "",
 ) -> None:
     """Turn a capture or an MM-Fi tree into a ROS 2 bag, or make a cut bag whole."""
-    from csi2pc_model.recordings.bag_writer import write_bag
+    from csi2pc_model.recordings.bag_writer import write_bags
     from csi2pc_model.recordings.read import find_recordings
-    from csi2pc_model.recordings.recording import tally
 
     radio = {"format": format, "chip": chip, "tone_order": tone_order, "transmitter": transmitter}
-    recordings = find_recordings([source], options.read_options(csi_topic, lidar_topic, frame, crop, **radio))
-    with staged(out) as draft:
-        for recording in progress(recordings, "converting", len(recordings)):
-            write_bag(recording, draft / recording.name if len(recordings) > 1 else draft)
-            for notice in sorted(recording.notices) + [tally(recording.skipped)] * bool(recording.skipped):
-                say(f"{recording.name}: {notice}")
+    write_bags(find_recordings([source], options.read_options(csi_topic, lidar_topic, frame, crop, **radio)), out)
     print(out)
