@@ -1,7 +1,7 @@
 """Runs a network by this machine's fastest path. The choice is cached, so later loads need no torch on a CPU."""
 
+import fcntl
 import hashlib
-import json
 import os
 import platform
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
+from zipfile import BadZipFile
 
 import numpy as np
 import onnxruntime
@@ -38,13 +39,21 @@ class Runner:
         return self.run(np.ascontiguousarray(features, np.float32)[None])[0]
 
 
+def inference_threads() -> int:
+    """The cores that this process may use, or OMP_NUM_THREADS, which torch obeys too."""
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    return int(wanted) if wanted.isdecimal() else len(os.sched_getaffinity(0))
+
+
 def onnx_runner(name: str, graph: bytes) -> Runner:
     options = onnxruntime.SessionOptions()
-    threads = int(os.environ.get("OMP_NUM_THREADS") or len(os.sched_getaffinity(0)))
-    options.intra_op_num_threads = threads if len(graph) > LARGE_GRAPH_BYTES else 1
+    options.intra_op_num_threads = inference_threads() if len(graph) > LARGE_GRAPH_BYTES else 1
     options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between frames
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    # The fused residual and norm is not vectorised: it takes ten times as long as the two apart.
+    session = onnxruntime.InferenceSession(
+        graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+    )
     return Runner(name, lambda batch: session.run([OUTPUT], {INPUT: batch})[0])
 
 
@@ -71,24 +80,20 @@ def make_runner(build: "Callable[[], nn.Module]", weights: Path, probe: Array, p
     """
     if precision not in ("auto", "float32"):
         raise InputError("precision", f"must be auto or float32, not {precision!r}")
-    folder = cache_folder("runners") / _cache_key(weights, probe, precision)
-    choice, graph = folder / "choice.json", folder / "graph.onnx"
-    if not choice.exists():
-        from csi2pc_model.network.runtime_tuning import choose
-
-        name, chosen_graph = choose(build, weights, probe, precision)
+    entry = cache_folder("runners") / f"{_cache_key(weights, probe, precision)}.npz"
+    with entry.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # processes that start together must use one choice
         try:
-            with staged(folder) as draft:
-                draft.mkdir()
-                (draft / choice.name).write_text(json.dumps(name))
-                if chosen_graph:
-                    (draft / graph.name).write_bytes(chosen_graph)
-        except (InputError, OSError):
-            if not choice.exists():  # else another process was first, and both now use its choice
-                raise
-    name = json.loads(choice.read_text())
-    if graph.exists():
-        return onnx_runner(name, graph.read_bytes())
+            with np.load(entry) as arrays:
+                name, graph = str(arrays["name"]), arrays["graph"].tobytes()
+        except (FileNotFoundError, BadZipFile, EOFError, ValueError):
+            from csi2pc_model.network.runtime_tuning import choose
+
+            name, graph = choose(build, weights, probe, precision)
+            with staged(entry, replace=True) as draft:
+                np.savez(draft, name=name, graph=np.frombuffer(graph, np.uint8))
+    if graph:
+        return onnx_runner(name, graph)
     from csi2pc_model.network.runtime_torch import load_network, torch_runner
 
     return torch_runner(name, load_network(build, weights), probe[0])

@@ -16,12 +16,18 @@ from csi2pc_model.network.runtime import Array, Runner
 WARM_UP_RUNS = 3  # libraries choose kernels and allocate on first use, which a capture must not hold
 
 
-def load_network(build: Callable[[], nn.Module], weights: Path) -> nn.Module:
-    network = build()
+def load_weights(network: nn.Module, weights: Path) -> None:
     try:
         network.load_state_dict(load_file(weights))
     except (SafetensorError, RuntimeError) as error:
         raise InputError(weights, "is damaged, or does not hold the weights of this model's network") from error
+    if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
+        raise InputError(weights, "holds weights that are not finite")
+
+
+def load_network(build: Callable[[], nn.Module], weights: Path) -> nn.Module:
+    network = build()
+    load_weights(network, weights)
     return for_inference(network)
 
 
