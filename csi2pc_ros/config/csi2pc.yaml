@@ -1,5 +1,76 @@
 # Every parameter of every node, at its default. Copy this file, and give the copy to a launch file as config:=FILE.
+# A launch argument takes the place of the parameter that it stands for.
+
+/**/csi_driver:
+  ros__parameters:
+    # simulator; a bag, an MM-Fi folder or a capture; a serial port, udp://, tcp://, tcp-listen:// or pipe:COMMAND;
+    # or wiros:TOPIC. Stamps are on this node's clock, and a recording's are moved to the present.
+    source: simulator
+    # The frame of the CSI, which tells receivers apart: give each its own. Empty keeps the source's.
+    receiver: ""
+    # Keep only a radio's or capture's packets from this MAC address. Empty keeps all.
+    transmitter: ""
+    # Needed only where a message says that the bytes can be read in two ways.
+    format: ""
+    chip: ""
+    tone_order: ""
+    # Play a recording again when it ends.
+    loop: false
+    # Start only when the CSI has this many subscribers, so that none misses the beginning.
+    wait_for_subscribers: 0
+    # For a bag: the CSI topic (empty for all), the cloud topic if it has several, and a frame to move scans into.
+    bag_csi_topic: ""
+    bag_lidar_topic: ""
+    bag_frame: ""
 
 /**/model:
   ros__parameters:
+    # A trained model's folder, or simulator for the simulated room's. The node does not start without one.
+    model: ""
+    # auto takes the fastest path that moves points by under 1 cm; float32 takes the exact one.
+    precision: auto
+    # The most clouds a second, going by the packets' stamps. It can be set while the node runs.
     rate: 10.0
+    # Publish even when the CSI is unlike what the model was trained on. It can be set while the node runs.
+    publish_unfamiliar: false
+    # Seconds after which the CSI is silent, or stale.
+    timeout: 2.0
+    # Also take as stale any CSI whose stamps never were near this node's clock, such as a replay's.
+    live_only: false
+
+/**/comparison:
+  ros__parameters:
+    # The most comparisons a second.
+    rate: 2.0
+    # The most seconds between a cloud and the scan that it is compared with.
+    tolerance: 0.055
+    # The crop of the recordings that trained the model, "X0 Y0 Z0 X1 Y1 Z1" in its frame. Empty keeps all.
+    crop: ""
+
+/**/recorder:
+  ros__parameters:
+    out: recordings  # each take becomes a new bag in this folder
+    # Labels. `csi2pc train --protocol` holds out whole subjects or rooms by them.
+    room: ""
+    subject: ""
+    action: ""
+    autostart: true  # false waits for the service recorder/start
+    seconds: 0.0  # end each take after this long, and with autostart exit; 0 records until stopped
+    # The frame of the ground truth, and so of the model's clouds. It needs z up. Empty keeps the LiDAR's own.
+    frame_id: ""
+    crop: ""  # "X0 Y0 Z0 X1 Y1 Z1": keep the points between these corners, in metres in that frame
+    tolerance: 0.025  # keep a scan if a packet is within this many seconds; training allows no more
+    lidar_shift: 0.0  # seconds to add to each scan's stamp, for a known delay
+
+/**/trainer:
+  ros__parameters:
+    model: model  # the new folder for the trained model
+    preset: fast  # or paper
+    minutes: 0.0  # fit training into this long; 0 runs the preset's whole schedule
+    seed: 0
+    start_from: ""  # a model to go on training from
+    frame_id: ""  # move the scans into this frame, by /tf_static
+    # train.launch.py sets these three for bag:=.
+    player: ""  # a paused rosbag2 player, to resume once its topics are heard
+    expected_packets: 0  # what the bag holds, so that a loss at its very end is noticed too
+    expected_scans: 0

@@ -76,6 +76,11 @@ class BaseNode(Node, Generic[NodeSettings]):
     def now_ns(self) -> int:
         return self.get_clock().now().nanoseconds
 
+    def soon(self, callback: Callable[[], None]) -> None:
+        """Run a callback after the messages that are already waiting."""
+        assert self.executor
+        self.executor.create_task(callback)
+
     def every(self, seconds: float, callback: Callable[[], None]) -> Timer:
         """A timer that goes on when ROS time pauses or jumps."""
         return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -136,19 +141,19 @@ class BaseNode(Node, Generic[NodeSettings]):
             self.declare_parameter(name, value, descriptor, ignore_override=True)
         return settings
 
-    def _changed(self, parameters: Iterable[Parameter]) -> NodeSettings:
+    def _settings_with(self, parameters: Iterable[Parameter]) -> NodeSettings:
         changes = {parameter.name: parameter.value for parameter in parameters}
         return _validate(type(self.settings), self.settings.model_dump() | changes)
 
     def _check_change(self, parameters: list[Parameter]) -> SetParametersResult:
         try:
-            self._changed(parameters)
+            self._settings_with(parameters)
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
     def _apply_change(self, parameters: list[Parameter]) -> None:
-        self.settings = self._changed(parameters)
+        self.settings = self._settings_with(parameters)
 
 
 def _validate(settings_type: type[NodeSettings], values: Mapping[str, object]) -> NodeSettings:

@@ -1,0 +1,151 @@
+"""Publishes CSI from a radio, a recording or the simulator, with its signal check and waterfall."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from pathlib import Path
+
+from pydantic import Field
+from sensor_msgs.msg import Image, PointCloud2
+
+from csi2pc_model.radios.check import SignalCheck
+from csi2pc_model.radios.live import LiveSource, is_live
+from csi2pc_model.radios.options import Options
+from csi2pc_model.radios.packet import Packet
+from csi2pc_model.radios.waterfall import Waterfall
+from csi2pc_model.recordings.player import Player
+from csi2pc_model.recordings.read import ReadOptions, find_recordings
+from csi2pc_model.recordings.recording import Recording, Scan
+from csi2pc_msgs.msg import Csi
+from csi2pc_ros import convert
+from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, WARN, BaseNode, Settings, Status, run
+from csi2pc_ros.simulated_room import SIMULATOR, visitor
+from csi2pc_ros.wiros import WIROS, WirosSource
+
+WATERFALL_S = 0.2
+CHECKED_S = 10  # the signal check starts again this often, so that it describes the present
+
+
+class DriverSettings(Settings):
+    source: str = Field(SIMULATOR, min_length=1)
+    """simulator; a bag, an MM-Fi folder or a capture; a serial port, udp://, tcp:// or a pipe; or wiros:TOPIC."""
+    receiver: str = ""
+    """The frame of the CSI, which tells receivers apart. Empty keeps the source's own."""
+    transmitter: str = ""
+    """Keep only a radio's or capture's packets from this MAC address. Empty keeps all."""
+    format: str = ""
+    """The CSI tool, where its bytes leave doubt."""
+    chip: str = ""
+    """The chip of a Nexmon radio, where its bytes leave doubt."""
+    tone_order: str = ""
+    """The order of an ESP32's subcarriers, where its bytes leave doubt."""
+    loop: bool = False
+    """Play a recording again when it ends."""
+    wait_for_subscribers: int = Field(0, ge=0)
+    """Start only when the CSI has this many subscribers."""
+    bag_csi_topic: str = ""
+    """The CSI topic to play from a bag. Empty plays them all."""
+    bag_lidar_topic: str = ""
+    """The cloud topic to play from a bag that has several."""
+    bag_frame: str = ""
+    """The frame to move a bag's scans into. Empty keeps their own."""
+
+
+class Driver(BaseNode[DriverSettings]):
+    """A thread reads the source and publishes; the node's own thread only describes what it heard."""
+
+    def __init__(self) -> None:
+        super().__init__("csi_driver", DriverSettings)
+        self.source = self._open()
+        self._csi = self.create_publisher(Csi, "csi", CSI_DEPTH)
+        self._images = self.create_publisher(Image, "csi2pc/waterfall", 1)
+        if isinstance(self.source, Player):
+            self._lidar = self.create_publisher(PointCloud2, "lidar", CLOUD_DEPTH)
+            self._publish_transforms(self.source.recording)
+        self._heard: deque[Packet] = deque()
+        self._waterfall = Waterfall()
+        self._published = self._reported = 0
+        self._started = False
+        self._restart_check()
+        self.every(WATERFALL_S, self._draw)
+        self._relaying = ThreadPoolExecutor(1).submit(self._relay)
+        self._relaying.add_done_callback(lambda _: self.stop())
+
+    def _open(self) -> LiveSource | WirosSource | Player:
+        settings, source = self.settings, self.settings.source
+        radio = Options(settings.format, settings.chip, settings.tone_order, settings.transmitter)
+        if source == SIMULATOR:
+            return Player([visitor(seconds=3600)], settings.loop, self.now_ns)
+        if source.startswith(WIROS):
+            return WirosSource(self, source.removeprefix(WIROS), radio)
+        if is_live(source):
+            return LiveSource(source, radio, self.now_ns)
+        options = ReadOptions(settings.bag_csi_topic, settings.bag_lidar_topic, settings.bag_frame, radio=radio)
+        return Player(find_recordings([Path(source).expanduser()], options), settings.loop, self.now_ns)
+
+    def _publish_transforms(self, recording: Recording) -> None:
+        if recording.transforms and find_spec("tf2_ros"):  # without tf2 there is no message type to send them in
+            from tf2_ros import StaticTransformBroadcaster
+
+            messages = [convert.transform_message(self.now_ns(), link) for link in recording.transforms]
+            StaticTransformBroadcaster(self).sendTransform(messages)
+
+    def _relay(self) -> None:
+        while self.running and self._csi.get_subscription_count() < self.settings.wait_for_subscribers:
+            time.sleep(0.05)
+        self._started = True
+        while self.running:
+            self._publish(self.source.read(0.1))
+
+    def _publish(self, items: Iterable[Packet | Scan]) -> None:
+        for item in items:
+            if isinstance(item, Packet):
+                packet = item._replace(receiver=self.settings.receiver) if self.settings.receiver else item
+                self._csi.publish(convert.csi_message(packet))
+                self._heard.append(packet)
+            elif isinstance(self.source, Player):
+                header = convert.header(item.stamp_ns, self.source.recording.frame_id)
+                self._lidar.publish(convert.cloud_message(header, item.points))
+
+    def _draw(self) -> None:
+        packets = [self._heard.popleft() for _ in range(len(self._heard))]
+        for packet in packets:
+            self._check.add(packet)
+            self._waterfall.add(packet)
+        self._published += len(packets)
+        if packets and self._images.get_subscription_count():
+            header = convert.header(packets[-1].stamp_ns, packets[-1].receiver)
+            self._images.publish(convert.image_message(header, self._waterfall.image()))
+
+    def _restart_check(self) -> None:
+        self._check, self._checking_since = SignalCheck(), time.monotonic()
+        self._skipped_before = Counter(self.source.skipped)
+
+    def status(self) -> Status:
+        skipped, name = Counter(self.source.skipped), self.settings.source
+        values: dict[str, object] = {"source": name, "state": self.source.status, "published": self._published}
+        values |= {f"skipped: {reason}": count for reason, count in skipped.items()}
+        if not self._started:
+            return Status(WARN, "waiting for a subscriber to the CSI", values)
+        silent, self._reported = self._published == self._reported, self._published
+        if silent:
+            self._restart_check()
+            return Status(WARN if isinstance(self.source, Player) else ERROR, f"{name}: {self.source.status}", values)
+        report = self._check.report(skipped - self._skipped_before)
+        if time.monotonic() - self._checking_since > CHECKED_S:
+            self._restart_check()
+        values |= {"rate_hz": report.as_dict()["rate_hz"], "check": "\n".join(report.lines())}
+        return Status(ERROR if not report.fit else WARN if report.findings else OK, report.verdict, values)
+
+    def close(self) -> None:
+        self.stop()
+        try:
+            self._relaying.result()  # raises what ended the thread, if anything did
+        finally:
+            self.source.close()
+
+
+def main() -> None:
+    run(Driver)
