@@ -1,11 +1,13 @@
 """Any sensor's PointCloud2 becomes ground truth in one frame."""
 
 from array import array
+from typing import Annotated, cast
 
 import numpy as np
 import tf2_ros
 import tf_transformations
 from numpy.typing import NDArray
+from pydantic import BeforeValidator
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
@@ -19,6 +21,24 @@ from csi2pc_model.recordings.clouds import MAX_CLOUD_POINTS, Box, ground_truth
 from csi2pc_model.recordings.recording import Scan, Transform
 
 TF_STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def corners(text: str) -> Box | None:
+    """The box in a crop parameter, if it has one."""
+    box = tuple(map(float, text.strip("[]").replace(",", " ").split()))
+    if box and not (len(box) == 6 and all(low < high for low, high in zip(box[:3], box[3:], strict=True))):
+        raise ValueError("give the least x, y and z, then the greatest")
+    return cast(Box, box) or None
+
+
+def _crop_text(value: object) -> str:
+    """YAML makes a list of [0, 0, 0, 1, 1, 1], which means the same."""
+    text = " ".join(map(str, value)) if isinstance(value, list | array) else str(value)
+    corners(text)
+    return text
+
+
+CropText = Annotated[str, BeforeValidator(_crop_text)]
 
 
 class LidarReader:
@@ -56,6 +76,18 @@ class LidarReader:
     def _on_tf_static(self, message: TFMessage) -> None:
         self._on_tf(message)
         self.static |= {link.child_frame_id: messages.transform(link) for link in message.transforms}
+
+
+def silence(node: Node, message_type: type, topic: str) -> str:
+    """Says that a topic is silent, and names those that may have been meant."""
+    kind, name = message_type.__name__, node.resolve_topic_name(topic)
+    others = [
+        other
+        for other, types in node.get_topic_names_and_types()
+        if other != name and types[0].endswith(f"/{kind}") and "/csi2pc/" not in other and node.count_publishers(other)
+    ]
+    hint = f" (choose among {', '.join(sorted(others))} with {topic}_topic:=)" if others else ""
+    return f"no {kind} arrives on {name}{hint}"
 
 
 def _xyz(cloud: PointCloud2) -> NDArray[np.floating]:

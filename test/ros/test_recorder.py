@@ -1,0 +1,216 @@
+"""The recorder as a process, fed by real publishers."""
+
+import resource
+import signal
+import time
+from array import array
+
+import numpy as np
+import pytest
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import PointCloud2, PointField
+from std_srvs.srv import Trigger
+from takes.rig import BOOT, START, events, packet, training_pairs
+
+from csi2pc_model.radios.packet import Packet
+from csi2pc_model.recordings.clouds import cloud_points, ground_truth
+from csi2pc_model.recordings.read import find_recordings
+from csi2pc_model.recordings.recording import Transform
+from csi2pc_msgs.msg import Csi
+from csi2pc_msgs.srv import Label
+from csi2pc_ros import convert
+
+pytestmark = pytest.mark.needs("message_filters", "sensor_msgs_py", "tf2_ros", "tf_transformations")
+
+QUARTER_TURN = Transform("room", "lidar", (0.0, 0.0, 1.0), (0.0, 0.0, 0.5**0.5, 0.5**0.5))
+
+
+class Rig:
+    def __init__(self, graph, lidar_qos=100, lidar_topic="lidar"):
+        self.graph = graph
+        self.csi = graph.publisher(Csi, "csi")
+        self.lidar = graph.publisher(PointCloud2, lidar_topic, lidar_qos, subscribers=int(lidar_topic == "lidar"))
+
+    def play(self, arrivals):
+        start = time.monotonic() - arrivals[0][0] / 1000
+        for ms, item in arrivals:
+            time.sleep(max(0, start + ms / 1000 - time.monotonic()))
+            if isinstance(item, Packet):
+                self.csi.publish(convert.csi_message(item))
+            else:
+                self.lidar.publish(convert.cloud_message(convert.header(item.stamp_ns, "lidar"), item.points))
+
+    def play_until(self, condition):
+        """Go round and round, as a looping bag does, until the recorder's values satisfy `condition`."""
+
+        def lap():
+            self.play(events(1000))
+            status = self.graph.status("recorder")
+            return condition(status) and status
+
+        return self.graph.wait(lap)
+
+    def wait_for(self, **counts):
+        self.graph.wait(lambda: {k: str(v) for k, v in counts.items()}.items() <= values(self.graph).items())
+
+
+def values(graph):
+    return {item.key: item.value for item in graph.status("recorder").values}
+
+
+def publish_static(graph, transform):
+    from tf2_msgs.msg import TFMessage
+
+    from csi2pc_ros.lidar import TF_STATIC_QOS
+
+    publisher = graph.publisher(TFMessage, "tf_static", TF_STATIC_QOS)
+    publisher.publish(TFMessage(transforms=[convert.transform_message(0, transform)]))
+    assert publisher.wait_for_all_acked()
+
+
+def test_takes_keep_every_packet_with_moved_and_cropped_truth(graph, tmp_path):
+    out = tmp_path / "my takes"
+    recorder = graph.start(
+        "recorder", "-r", "/tf_static:=tf_static", out=out, autostart=False, frame_id="room", crop="-3 0 0 -1.5 3 9"
+    )
+    rig = Rig(graph)
+    publish_static(graph, QUARTER_TURN)
+    assert not graph.call(Trigger, "recorder/stop").success
+    assert graph.call(Label, "recorder/label", room="lab", subject="S01").success
+    assert graph.call(Trigger, "recorder/start").success
+    assert "stop it first" in graph.call(Trigger, "recorder/start").message
+    rig.csi.publish(Csi())
+    rig.play(events(1000))
+    assert graph.call(Label, "recorder/label", action="../walk").success
+    assert not graph.call(Label, "recorder/label", action="x" * 201).success
+    rig.wait_for(packets_in_take=100, pairs_in_take=10, dropped_packets=1, dropped_scans=0)
+    assert "100 packets, 10 pairs" in graph.call(Trigger, "recorder/stop").message
+    assert graph.call(Trigger, "recorder/start").success
+    assert recorder.stop() == 0
+
+    first, second = sorted(out.iterdir())
+    assert (second / "metadata.yaml").exists()
+    (take,) = find_recordings([first])
+    assert (take.labels, take.frame_id, take.transforms) == (("lab", "S01", "../walk"), "room", (QUARTER_TURN,))
+    assert np.array_equal([p.values for p in take.packets()], [packet(ms).values for ms in range(0, 1000, 10)])
+    expected = [[[-2, 1, 1 + ms / 1000]] for ms in range(53, 1000, 100)]
+    np.testing.assert_allclose([scan.points for scan in take.scans()], expected, atol=1e-6)
+
+
+def test_a_best_effort_lidar_that_counts_from_boot_pairs(graph, tmp_path):
+    recorder = graph.start("recorder", out=tmp_path)
+    rig = Rig(graph, QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT))
+    rig.play(events(2000, BOOT))
+    graph.wait(lambda: int(values(graph)["pairs"]) >= 10)
+    assert recorder.stop() == 0
+    assert "clock of its own" in recorder.log
+    (take,) = find_recordings([tmp_path])
+    errors_s = [(scan.stamp_ns - START) / 1e9 - scan.points[0, 2] for scan in take.scans()]
+    assert abs(np.median(errors_s)) < 0.05
+
+
+def test_it_says_why_nothing_pairs(graph, tmp_path):
+    graph.start("recorder", out=tmp_path, frame_id="nowhere")
+    assert "no Csi arrives" in graph.status("recorder").message
+    Rig(graph, lidar_topic="ouster/points").play_until(lambda status: "ouster/points" in status.message)
+    Rig(graph).play_until(lambda status: "no transform from 'lidar' to 'nowhere'" in status.message)
+
+
+def test_a_killed_recorder_leaves_a_labelled_bag_that_converts(graph, tmp_path, csi2pc):
+    recorder = graph.start("recorder", out=tmp_path / "takes", room="lab", subject="S02")
+    rig = Rig(graph)
+    rig.play(events(1000))
+    rig.wait_for(pairs_in_take=10, packets_in_take=100)
+    graph.spin(0.5)
+    recorder.stop(signal.SIGKILL)
+    (killed,) = (tmp_path / "takes").iterdir()
+    csi2pc("convert", killed, tmp_path / "whole")
+    assert (tmp_path / "whole" / "metadata.yaml").exists()
+    for bag in (killed, tmp_path / "whole"):
+        (take,) = find_recordings([bag])
+        assert (take.labels, len(list(take.packets())), len(training_pairs(bag))) == (("lab", "S02", ""), 100, 10)
+
+
+def test_a_disk_that_takes_no_more_ends_the_recorder_and_spares_the_bag(graph, tmp_path):
+    recorder = graph.start("recorder", out=tmp_path, room="lab")
+    rig = Rig(graph)
+    rig.play(events(1000))
+    rig.wait_for(pairs_in_take=10)
+    (file,) = tmp_path.glob("*/*.mcap")
+    resource.prlimit(recorder.popen.pid, resource.RLIMIT_FSIZE, (file.stat().st_size + 1000,) * 2)
+    rig.play(events(2000)[110:])
+    assert graph.wait(recorder.popen.poll) == 1
+    assert str(file.parent) in recorder.log.splitlines()[-1]
+    assert find_recordings([tmp_path])[0].labels.room == "lab"
+    assert len(training_pairs(file.parent)) >= 10
+
+
+@pytest.mark.needs("launch_ros", "ros2bag")
+def test_the_launch_file_records_a_bag_that_ros2_accepts(graph, tmp_path):
+    arguments = [f"out:={tmp_path}", f"namespace:={graph.namespace}", "source:=simulator", "subject:=007"]
+    launch = graph.run("ros2", "launch", "csi2pc_ros", "record.launch.py", *arguments)
+    graph.wait(lambda: int(values(graph)["pairs_in_take"]) >= 5)
+    assert launch.stop() == 0
+    (take,) = find_recordings([tmp_path])
+    assert take.simulated and take.labels.subject == "007" and len(training_pairs(take.path)) >= 5
+    info = graph.run("ros2", "bag", "info", take.path)
+    assert info.popen.wait(60) == 0
+    assert f"csi2pc_msgs/msg/Csi | Count: {len(list(take.packets()))} " in info.log
+
+
+@pytest.fixture
+def read(graph):
+    from csi2pc_ros.lidar import LidarReader
+
+    reader = LidarReader(graph.node)
+    return lambda cloud: reader.scan(cloud, cloud.header.frame_id).points
+
+
+def test_real_ouster_scans_read_as_they_do_offline(read, shared):
+    from rosbags.rosbag2 import Reader
+
+    bag = shared / "lidar" / "ouster_os1"
+    with Reader(bag) as reader:
+        live = [read(deserialize_message(bytes(data), PointCloud2)) for _, _, data in reader.messages()]
+    assert np.array_equal(live, [scan.points for scan in find_recordings([bag])[0].scans()])
+    assert np.linalg.norm(live, axis=2).min() > 0
+
+
+def sensor_cloud(step, kind="<f4", padding=0, count=1):
+    """An organised cloud that claims to be dense, though a third of it is zeros and a third NaN."""
+    xyz = np.arange(1, 37.0).reshape(2, 6, 3)
+    xyz[:, ::3], xyz[:, 1::3] = 0, np.nan
+    size, row = np.dtype(kind).itemsize, 6 * step + padding
+    data = bytearray(b"\x7f" * 2 * row)
+    np.ndarray(xyz.shape, kind, data, 0, (row, step, size))[:] = xyz
+    datatype = PointField.FLOAT32 if size == 4 else PointField.FLOAT64
+    fields = [PointField(name=name, offset=size * i, datatype=datatype, count=count) for i, name in enumerate("xyz")]
+    fields.append(PointField(name="ring", offset=step - 2, datatype=PointField.UINT16, count=count))
+    layout = {"height": 2, "width": 6, "point_step": step, "row_step": row, "is_bigendian": kind[0] == ">"}
+    return PointCloud2(fields=fields, data=array("B", data), is_dense=True, **layout)
+
+
+LAYOUTS = {
+    "velodyne": {"step": 22},
+    "livox": {"step": 26},
+    "depth camera": {"step": 20, "padding": 8},
+    "doubles": {"step": 32, "kind": "<f8"},
+    "big-endian": {"step": 16, "kind": ">f4"},
+    "no counts": {"step": 16, "count": 0},
+}
+
+
+def test_other_sensors_read_as_they_do_offline(read):
+    for name, layout in LAYOUTS.items():
+        points = read(sensor_cloud(**layout))
+        assert points[:, 0].tolist() == [7, 16, 25, 34], name
+        assert np.array_equal(points, ground_truth(cloud_points(sensor_cloud(**layout)))), name
+
+
+def test_broken_clouds_are_refused_with_the_cause(read):
+    cut, unnamed, huge = sensor_cloud(16), sensor_cloud(16), sensor_cloud(16)
+    cut.data, unnamed.fields, huge.height = cut.data[:100], unnamed.fields[1:], 2**31
+    for cloud, cause in ((cut, "less data"), (unnamed, "x, y and z"), (huge, "over the limit")):
+        with pytest.raises(ValueError, match=cause):
+            read(cloud)

@@ -1,0 +1,90 @@
+"""Training from the real `ros2 bag play`."""
+
+import pytest
+
+from csi2pc_model.network.card import read_card
+from csi2pc_model.recordings.bag_writer import write_bag
+from csi2pc_model.recordings.pairs import load_pairs
+from csi2pc_model.recordings.read import ReadOptions, find_recordings
+from csi2pc_model.simulation.scenario import Scenario
+from csi2pc_model.simulation.simulate import simulate
+
+pytestmark = pytest.mark.needs("launch_ros", "ros2bag", "tf2_ros", "sensor_msgs_py", "tf_transformations")
+
+LAUNCH = ("ros2", "launch", "csi2pc_ros", "train.launch.py")
+PLAY = ("ros2", "bag", "play", "--disable-keyboard-controls")
+
+
+@pytest.fixture(scope="module")
+def bag(tmp_path_factory):
+    path = tmp_path_factory.mktemp("replay") / "a walk"
+    write_bag(simulate(Scenario(seconds=8, radio="esp32")), path)
+    return path
+
+
+def ended(graph, process):
+    graph.wait(lambda: process.popen.poll() is not None, 240)
+    return process.popen.returncode
+
+
+def digest(bag, *options):
+    return load_pairs(find_recordings([bag], *options))[0].digest
+
+
+def into(graph, **topics):
+    """The player's arguments that move a bag's topics into the test's namespace."""
+    return "--remap", *(f"/{old}:={graph.namespace}/{new}" for old, new in topics.items())
+
+
+def test_a_looping_player_in_another_terminal_trains_on_one_lap(graph, bag, tmp_path):
+    graph.run(*PLAY, bag, "--loop", "--clock", "--rate", 4, *into(graph, csi="csi", lidar="points", clock="clock"))
+    arguments = [f"namespace:={graph.namespace}", f"model:={tmp_path / 'model'}", "minutes:=0.02"]
+    launch = graph.run(*LAUNCH, *arguments, "lidar_topic:=points")
+    assert ended(graph, launch) == 0, launch.log
+    assert "no message was dropped" in launch.log
+    assert {source.digest for source in read_card(tmp_path / "model").trained_on} == {digest(bag)}
+
+
+def test_a_plain_split_compressed_bag_of_two_lidars_trains(graph, bag, tmp_path):
+    plain, front, back = tmp_path / "plain", f"{graph.namespace}/front", f"{graph.namespace}/back"
+    options = ["--max-bag-duration", 1, "--compression-mode", "message", "--compression-format", "zstd"]
+    options += ["--compression-queue-size", 0, "--storage", "sqlite3", "--disable-keyboard-controls"]
+    recorder = graph.run("ros2", "bag", "record", "-o", plain, *options, "--regex", f"{graph.namespace}/")
+    graph.wait(lambda: "Listening for topics" in recorder.log)
+    play = [*PLAY, bag, "--delay", 2, "--rate", 2]
+    players = [
+        graph.run(*play, *into(graph, csi="wifi", lidar="front", tf_static="tf_static")),
+        graph.run(*play, "--topics", "/lidar", *into(graph, lidar="back")),
+    ]
+    assert [ended(graph, player) for player in players] == [0, 0]
+    assert recorder.stop() == 0
+    assert len(list(plain.glob("*.db3"))) > 1
+
+    arguments = [f"bag:={plain}", f"model:={tmp_path / 'model'}", "minutes:=0.02"]
+    unsure = graph.run(*LAUNCH, *arguments)
+    assert ended(graph, unsure) == 1
+    assert f"{back}, {front}; choose one with lidar_topic:=" in unsure.log
+
+    (link,) = find_recordings([bag])[0].transforms[:1]
+    other_frame = link.child if link.parent == find_recordings([bag])[0].frame_id else link.parent
+    launch = graph.run(*LAUNCH, *arguments, f"lidar_topic:={front}", f"frame_id:={other_frame}")
+    assert ended(graph, launch) == 0, launch.log
+    assert "no message was dropped" in launch.log
+    card = read_card(tmp_path / "model")
+    assert card.frame_id == other_frame
+    assert {source.digest for source in card.trained_on} == {digest(plain, ReadOptions(lidar_topic=front))}
+
+
+def test_clouds_on_another_topic_are_named(graph, bag, tmp_path):
+    trainer = graph.start("trainer", model=tmp_path / "model")
+    graph.status("trainer", "waiting for a player")
+    graph.run(*PLAY, bag, "--delay", 1, "--rate", 8, *into(graph, csi="csi", lidar="points"))
+    assert ended(graph, trainer) == 1
+    assert f"{graph.namespace}/points" in trainer.log.splitlines()[-1]
+    assert "lidar_topic:=" in trainer.log.splitlines()[-1]
+
+
+def test_an_existing_model_is_refused_before_listening(graph, bag):
+    trainer = graph.start("trainer", model=bag)
+    assert ended(graph, trainer) == 1
+    assert "already exists" in trainer.log
