@@ -18,6 +18,8 @@ STOPPED_CLOCK_HZ = 50_000  # WiFi frames cannot follow each other this fast
 WEAK_DBM = -80
 TRAFFIC = "make steady traffic to the receiver, such as ping -i 0.01"
 
+StreamKey = tuple[str, str, tuple[int, ...], bytes]  # quicker to make than a Stream
+
 
 class Finding(NamedTuple):
     fatal: bool
@@ -67,6 +69,7 @@ class SignalReport:
     packets: int
     streams: list[StreamReport]  # the busiest first
     skipped: dict[str, int]
+    further: tuple[Finding, ...] = ()  # what the caller knows beyond the packets
 
     @property
     def dominant(self) -> list[StreamReport]:
@@ -76,7 +79,9 @@ class SignalReport:
     @property
     def findings(self) -> list[Finding]:
         """The fatal ones first."""
-        found = [] if self.packets else [Finding(True, f"no packets with CSI; {TRAFFIC}")]
+        found = list(self.further)
+        if not self.packets:
+            found.append(Finding(True, f"no packets with CSI; check that the driver runs, and {TRAFFIC}"))
         for stream in (dominant := self.dominant):
             where = f"{stream.receiver}: " if dominant[1:] else ""
             found += [Finding(fatal, where + text) for fatal, text in stream_findings(stream)]
@@ -85,7 +90,7 @@ class SignalReport:
             found.append(Finding(False, f"{text}; choose one with --transmitter, and fix the sender's rate and width"))
         if (skipped := sum(self.skipped.values())) > 1 + self.packets / 20:
             reason = max(self.skipped, key=self.skipped.__getitem__)
-            found.append(Finding(False, f"{skipped} records were skipped, mostly: {reason}; check the link's speed"))
+            found.append(Finding(False, f"{skipped} records were skipped, mostly: {reason}"))
         return sorted(found, key=lambda finding: not finding.fatal)
 
     @property
@@ -95,7 +100,7 @@ class SignalReport:
     @property
     def verdict(self) -> str:
         if not (findings := self.findings):
-            return "fit to use; record it beside a LiDAR to train, or run a model trained on this link"
+            return "fit to use; with LiDAR beside it, it can train a model, and alone it can feed one"
         return f"{'fit to use, but' if self.fit else 'not fit to use:'} {findings[0].text}"
 
     def as_dict(self) -> dict[str, Any]:
@@ -134,7 +139,7 @@ class SignalCheck:
     def __init__(self) -> None:
         self.packets = 0
         self.waiting: list[Packet] = []
-        self.streams: dict[tuple[object, ...], StreamStats] = {}
+        self.streams: dict[StreamKey, StreamStats] = {}
 
     def add(self, packet: Packet) -> None:
         self.waiting.append(packet)
@@ -142,7 +147,7 @@ class SignalCheck:
             self.absorb()
 
     def absorb(self) -> None:
-        by_stream: dict[tuple[object, ...], list[Packet]] = {}
+        by_stream: dict[StreamKey, list[Packet]] = {}
         for packet in self.waiting:
             key = packet.receiver, packet.transmitter, packet.values.shape, packet.tones.tobytes()
             by_stream.setdefault(key, []).append(packet)

@@ -1,9 +1,8 @@
 """Many records are decoded at once, as columns: Python's cost is then paid for each batch, not each value."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple, Protocol, TypeVar
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -12,7 +11,6 @@ from csi2pc_model.radios.framing import Offsets
 from csi2pc_model.radios.options import Options
 from csi2pc_model.radios.tones import Tones
 
-Key = TypeVar("Key", bound=Hashable)
 Values = NDArray[np.complex64]
 
 NO_CSI = "record without CSI"
@@ -27,7 +25,7 @@ class Batch(NamedTuple):
     tones: Tones
     centre_hz: float
     bandwidth_hz: float
-    transmitters: list[str]
+    transmitters: NDArray[np.object_]
     rssi_dbm: NDArray[Any]
     times_ns: NDArray[np.int64]  # as recorded: they may wrap or start again
     by_device: bool = True  # whether those times are the radio's own
@@ -57,15 +55,17 @@ def fields(**named: tuple[str, int]) -> np.dtype[Any]:
     return np.dtype(named)  # type: ignore[call-overload]
 
 
-def groups(keys: Sequence[Key]) -> Iterator[tuple[Key, Offsets]]:
-    """Each distinct key, with the places where it stands."""
-    if keys and keys.count(keys[0]) == len(keys):
-        yield keys[0], np.arange(len(keys))
+def groups(*keys: NDArray[Any]) -> Iterator[tuple[tuple[Any, ...], Offsets]]:
+    """Each distinct row of the columns `keys`, with the places where it stands."""
+    if not (count := len(keys[0])):
         return
-    places = defaultdict(list)
-    for place, key in enumerate(keys):
-        places[key].append(place)
-    yield from ((key, np.array(found)) for key, found in places.items())
+    if all(key.tobytes() == key[:1].tobytes() * count for key in keys):
+        yield tuple(key.item(0) for key in keys), np.arange(count)
+        return
+    places = np.lexsort(keys)
+    differs = np.logical_or.reduce([(ranked := key[places])[1:] != ranked[:-1] for key in keys])
+    for alike in np.split(places, np.flatnonzero(differs) + 1):
+        yield tuple(key.item(alike[0]) for key in keys), alike
 
 
 def as_complex(pairs: NDArray[Any]) -> Values:
@@ -83,21 +83,22 @@ def packed_complex(data: bytes, starts: Offsets, bits: Offsets, width: int) -> V
     return as_complex(words)
 
 
-@lru_cache(1024)
 def address(mac: bytes) -> str:
     return mac.hex(":") if any(mac) else ""
 
 
-def addresses(data: bytes, starts: Offsets, present: NDArray[np.bool_] | bool = True) -> list[str]:
-    macs = gather(data, starts, "V6")
-    return list(map(address, np.where(present, macs, np.zeros((), "V6")).tolist()))
+def addresses(data: bytes, starts: Offsets, present: NDArray[np.bool_] | bool = True) -> NDArray[np.object_]:
+    names = np.empty(len(starts), object)
+    for (mac,), places in groups((gather(data, starts - 2, ">i8") & 2**48 - 1) * present):
+        names[places] = address(mac.to_bytes(6, "big"))
+    return names
 
 
-def frame_senders(data: bytes, starts: Offsets, sizes: NDArray[Any]) -> list[str]:
+def frame_senders(data: bytes, starts: Offsets, sizes: NDArray[Any]) -> NDArray[np.object_]:
     """The transmitter of each 802.11 frame. Acknowledgements are too short to name one."""
     return addresses(data, starts + 10, sizes >= 16)
 
 
 def nanoseconds(microseconds: NDArray[Any]) -> NDArray[np.int64]:
-    """A damaged counter is kept to 53 bits, which is 285 years, so that the product cannot overflow."""
-    return (microseconds.astype(np.int64) & (2**53 - 1)) * 1000
+    """A damaged counter is kept to 52 bits, which is 142 years, so that the product cannot overflow."""
+    return (microseconds.astype(np.int64) & (2**52 - 1)) * 1000

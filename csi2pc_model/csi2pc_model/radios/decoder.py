@@ -1,13 +1,13 @@
 """The one path from bytes to packets, for files and live sources alike."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from itertools import chain, repeat
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
-from csi2pc_model.radios.clock import DeviceClock
+from csi2pc_model.radios.clock import DeviceClock, Times
 from csi2pc_model.radios.columns import Batch, Reader
 from csi2pc_model.radios.formats import atheros, esp32_lines, pcap
 from csi2pc_model.radios.formats.esp32 import Esp32
@@ -50,6 +50,21 @@ def recognise(data: bytes, wanted: str) -> Format | None:
     return min(shown, key=lambda pair: pair[0])[1] if shown else None
 
 
+def packets_of(batch: Batch, stamps: Times, device_times: Times) -> Iterator[Packet]:
+    fields = zip(
+        batch.values,
+        repeat(batch.tones),
+        stamps.tolist(),
+        batch.transmitters.tolist(),
+        repeat(batch.centre_hz),
+        repeat(batch.bandwidth_hz),
+        batch.rssi_dbm.astype(float).tolist(),
+        device_times.tolist() if batch.by_device else repeat(0),
+        *map(repeat, map(Packet._field_defaults.get, Packet._fields[8:])),
+    )
+    return map(tuple.__new__, repeat(Packet), fields)
+
+
 class Decoder:
     """Takes a stream in pieces of any size, and gives the same packets however it is cut."""
 
@@ -63,51 +78,40 @@ class Decoder:
         self.reader: Reader | None = None
         self.clock: DeviceClock | None = None
 
-    def feed(self, chunk: bytes, *, resting: bool = False, ended: bool = False) -> list[Packet]:
+    def feed(self, chunk: bytes, *, resting: bool = False, ended: bool = False) -> Iterator[Packet]:
         """`resting` releases what was held back in case more of it came; `ended` also counts what is left as cut."""
         if not self.reader:
             self.unrecognised += chunk
             if not (found := recognise(self.unrecognised, self.options.format)):
-                return []
+                return iter(())
             chunk, self.unrecognised = self.unrecognised, b""
             self.format, self.reader = found.name, found.reader(self.options, self.skipped)
         batches = list(self.reader.read(chunk, resting or ended, ended))
-        packets = self.packets(batches) if batches else []
-        if wanted := self.options.transmitter.lower():
+        if not batches:
+            return iter(())
+        packets = self.packets(batches)
+        if not (wanted := self.options.transmitter.lower()):
+            self.count += sum(len(batch.order) for batch in batches)
+            return packets
+        for batch in batches:
+            self.count += int((batch.transmitters == wanted).sum())
             if len(self.others) < MOST_NAMED:
-                self.others.update(packet.transmitter or "an unnamed one" for packet in packets)
-            packets = [packet for packet in packets if packet.transmitter == wanted]
-        self.count += len(packets)
-        return packets
+                self.others.update(sender or "an unnamed one" for sender in batch.transmitters)
+        return (packet for packet in packets if packet.transmitter == wanted)
 
-    def packets(self, batches: list[Batch]) -> list[Packet]:
-        """Packets are made with no Python code for each, which would cost more than decoding them."""
-        batches.sort(key=lambda batch: batch.order[0])
-        first = batches[0]
-        places = np.argsort(np.concatenate([batch.order for batch in batches])).tolist() if batches[1:] else []
-
-        def column(part: Callable[[Batch], Iterable[Any]]) -> Iterable[Any]:
-            return map(list(chain.from_iterable(map(part, batches))).__getitem__, places) if places else part(first)
-
-        self.clock = self.clock or DeviceClock(int(first.times_ns[0]), first.wall_ns)
-        stamps, device_times = self.clock.read(list(column(lambda batch: batch.times_ns.tolist())))
-        fields = zip(
-            column(lambda batch: batch.values),
-            column(lambda batch: repeat(batch.tones, len(batch.order))),
-            stamps,
-            column(lambda batch: batch.transmitters),
-            column(lambda batch: repeat(batch.centre_hz, len(batch.order))),
-            column(lambda batch: repeat(batch.bandwidth_hz, len(batch.order))),
-            column(lambda batch: batch.rssi_dbm.astype(float).tolist()),
-            device_times if first.by_device else repeat(0),
-            *map(repeat, map(Packet._field_defaults.get, Packet._fields[8:])),
-            strict=False,
-        )
-        return list(map(tuple.__new__, repeat(Packet), fields))
-
-    @property
-    def hopeless(self) -> bool:
-        return len(self.unrecognised) >= SEARCH_BYTES
+    def packets(self, batches: list[Batch]) -> Iterator[Packet]:
+        """No Python code runs for each packet, since that would cost more than decoding it."""
+        first = min(batches, key=lambda batch: batch.order[0])
+        self.clock = self.clock or DeviceClock(first.times_ns.item(0), first.wall_ns, first.by_device)
+        if len(batches) == 1:
+            return packets_of(first, *self.clock.read(first.times_ns))
+        sizes = [len(batch.order) for batch in batches]
+        places = np.argsort(np.concatenate([batch.order for batch in batches]))
+        times = np.empty((2, len(places)), np.int64)
+        times[:, places] = self.clock.read(np.concatenate([batch.times_ns for batch in batches])[places])
+        parts = np.split(times, np.cumsum(sizes[:-1]), axis=1)
+        sources = np.fromiter((packets_of(batch, *part) for batch, part in zip(batches, parts, strict=True)), object)
+        return map(next, sources.repeat(sizes)[places].tolist())
 
     def why_no_packets(self) -> str:
         if not self.reader:
@@ -116,6 +120,8 @@ class Decoder:
             return (
                 f"has no packets from {self.options.transmitter}; heard {', '.join(sorted(self.others)[:MOST_NAMED])}"
             )
-        reasons = "; ".join(f"{count} x {reason}" for reason, count in self.skipped.most_common(3)) or "no records"
+        reasons = (
+            "; ".join(f"{count} x {reason}" for reason, count in Counter(self.skipped).most_common(3)) or "no records"
+        )
         other = "" if self.options.format else ". If it is in another format, --format settles it"
         return f"looks like {self.format} but holds no CSI that can be read ({reasons}){other}"

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from functools import lru_cache
 from struct import Struct
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,18 @@ Offsets = NDArray[np.int64]
 
 CUT = "record cut short"
 STRAY = "stray bytes between records"
+
+
+class Sizes(dict[tuple[Any, ...], int]):
+    """Remembers the size that goes with each header. It is looked up for every record, and beats lru_cache."""
+
+    def __init__(self, size: Callable[..., int]) -> None:
+        self.size = size
+
+    def __missing__(self, header: tuple[Any, ...]) -> int:
+        if len(self) > 4096:
+            self.clear()
+        return self.setdefault(header, self.size(*header))
 
 
 class Framing:
@@ -25,13 +37,13 @@ class Framing:
 
     def __init__(self, header: str, size: Callable[..., int], mark: bytes, mark_at: int, preamble: int = 0) -> None:
         self.header = Struct(header)
-        self.size = lru_cache(4096)(size)
+        self.sizes = Sizes(size)
         self.mark = re.compile(mark, re.DOTALL)
         self.mark_at = mark_at
         self.preamble = preamble
 
     def begins(self, data: bytes) -> bool:
-        return len(data) >= self.header.size and self.size(*self.header.unpack_from(data)) > 0
+        return len(data) >= self.header.size and self.sizes[self.header.unpack_from(data)] > 0
 
     def find(self, data: bytes, start: int, stop: int) -> int | None:
         """The first whole, valid header that begins in start..stop."""
@@ -40,7 +52,7 @@ class Framing:
             start = match.start() - self.mark_at
             if start >= stop:
                 break
-            if self.size(*self.header.unpack_from(data, start)):
+            if self.sizes[self.header.unpack_from(data, start)]:
                 return start
             start += 1
         return None
@@ -64,8 +76,9 @@ class Framer:
     def split(self, chunk: bytes, resting: bool, ended: bool) -> tuple[bytes, Offsets]:
         """A buffer, and where each released record begins in it."""
         data = self.rest + chunk
-        framing, starts, at = self.framing, [], 0
-        size_of, unpack, last = framing.size, framing.header.unpack_from, len(data) - framing.header.size
+        starts: list[int] = []
+        framing, at = self.framing, 0
+        sizes, unpack, last = framing.sizes, framing.header.unpack_from, len(data) - framing.header.size
         while True:
             if self.lost:
                 found = framing.find(data, at, len(data))
@@ -76,7 +89,7 @@ class Framer:
                 self.skipped.update([STRAY] * (self.passed + found > framing.preamble))
                 at, self.lost = found, False
             run = len(starts)
-            while at <= last and (size := size_of(*unpack(data, at))):
+            while at <= last and (size := sizes[unpack(data, at)]):
                 starts.append(at)
                 at += size
             if at == len(data) and resting:

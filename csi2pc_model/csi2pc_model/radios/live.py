@@ -18,6 +18,7 @@ __all__ = ["LiveSource", "is_live"]
 
 RETRY_S = 0.5
 REST_S = 0.005  # after this much quiet, nothing more of the last packet is on its way
+GATHER_S = 0.002  # at high rates, packets gather for this long, since a batch costs little more than one
 SILENT_S = 2.0
 READ_BYTES = 1 << 16
 MOST_BYTES = 1 << 19  # in one call, so that a flood cannot hold up the caller
@@ -33,9 +34,14 @@ def readable(descriptor: int, timeout_s: float) -> bool:
 
 
 class LiveSource:
-    """A malformed source raises InputError. One that cannot be reached is tried again, and `status` says why."""
+    """A malformed source raises InputError. One that cannot be reached is tried again, and `status` says why.
 
-    def __init__(self, source: str, options: Options = AUTOMATIC, now_ns: Callable[[], int] = time.time_ns) -> None:
+    Stamps are moved to the clock `now_ns`; with None they stay the radio's own.
+    """
+
+    def __init__(
+        self, source: str, options: Options = AUTOMATIC, now_ns: Callable[[], int] | None = time.time_ns
+    ) -> None:
         self.link = parse_link(source)
         self.options = options
         self.now_ns = now_ns
@@ -61,7 +67,8 @@ class LiveSource:
             return f"receiving {self.format}"
         if now - self.bytes_at >= SILENT_S:
             return f"open but silent; {SILENT}"
-        return f"what arrives {self.decoder.why_no_packets()}"
+        advice = "" if self.decoder.format else "; on a serial port, check the baud rate"
+        return f"what arrives {self.decoder.why_no_packets()}{advice}"
 
     def read(self, timeout_s: float) -> list[Packet]:
         """The packets that have arrived, waiting up to `timeout_s` for the first."""
@@ -80,6 +87,7 @@ class LiveSource:
         if self.descriptor is None:
             self.await_link(wait_s)
             return []
+        time.sleep(max(0, min(wait_s, self.bytes_at + GATHER_S - time.monotonic())))
         rest_in_s = self.bytes_at + REST_S - time.monotonic()
         if readable(self.descriptor, min(wait_s, rest_in_s) if self.unrested else wait_s):
             chunk, problem = self.drain(self.descriptor)
@@ -105,20 +113,20 @@ class LiveSource:
                 return bytes(chunk), str(error.strerror)
             if not piece and not self.link.datagrams:
                 return bytes(chunk), "the other end closed"
-            first = not (self.decoder.format or chunk)
+            first = self.link.datagrams and not self.decoder.format  # which is then tried on its own
             chunk += as_log(piece, time.monotonic_ns(), first) if self.link.datagrams else piece
-            if len(chunk) >= MOST_BYTES or not readable(descriptor, 0):
+            if first or len(chunk) >= MOST_BYTES or not readable(descriptor, 0):
                 break
         return bytes(chunk), ""
 
     def decode(self, chunk: bytes, *, resting: bool = False, ended: bool = False) -> list[Packet]:
-        packets = self.decoder.feed(chunk, resting=resting, ended=ended)
-        if self.link.datagrams or self.decoder.hopeless:  # a datagram that was not recognised never will be
+        packets = list(self.decoder.feed(chunk, resting=resting, ended=ended))
+        if self.link.datagrams or len(self.decoder.unrecognised) > READ_BYTES:  # more of it would not help
             self.decoder.unrecognised = b""
         if packets:
             self.format, self.packets_at = self.decoder.format, self.bytes_at
         held_ns = int((time.monotonic() - self.bytes_at) * 1e9)
-        return self.clock.restamp(packets, self.now_ns(), held_ns)
+        return self.clock.restamp(packets, self.now_ns(), held_ns) if self.now_ns else packets
 
     def await_link(self, wait_s: float) -> None:
         if self.listener is not None:
@@ -133,7 +141,8 @@ class LiveSource:
         try:
             descriptor = self.opened.enter_context(self.link.open())
         except (OSError, ValueError) as error:
-            self.problem = f"cannot be opened ({getattr(error, 'strerror', None) or error}); trying again"
+            code = getattr(error, "errno", None) or 0
+            self.problem = f"cannot be opened ({os.strerror(code) if code > 0 else error})"
             self.retry_at = time.monotonic() + RETRY_S
             return
         self.problem = ""
@@ -144,7 +153,7 @@ class LiveSource:
             problem += f", and what it sent {self.decoder.why_no_packets()}"
         (self.peer if self.link.listens else self.opened).close()
         self.ended = not self.link.reopens
-        self.problem = problem if self.ended else f"{problem}; waiting for it to come back"
+        self.problem = problem
         self.descriptor, self.unrested, self.retry_at = None, False, time.monotonic() + RETRY_S
         self.decoder = Decoder(self.options, self.skipped)
         self.clock.forget()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from csi2pc_model.errors import InputError
-from csi2pc_model.radios.columns import address
+from csi2pc_model.radios.columns import address, as_complex
 from csi2pc_model.radios.formats.nexmon import TONES
 from csi2pc_model.radios.packet import MAX_CHAINS, Packet
 from csi2pc_model.radios.tones import channel_hz
@@ -21,9 +21,9 @@ def wifi_packet(message: Any) -> Packet:
     if bins not in TONES or not 0 < receive * transmit <= MAX_CHAINS or set(sizes) != {receive * transmit * bins}:
         shape = f"{receive} x {transmit} x {bins}"
         raise InputError("rf_msgs/Wifi", f"{sizes[0]} values for {shape} antennas and tones is no Nexmon layout")
-    values = np.empty((transmit, receive, bins), np.complex64)
-    values.real.flat, values.imag.flat = message.csi_real, message.csi_imag
-    values = values.transpose(1, 0, 2)[..., TONES[bins] + bins // 2]
+    with np.errstate(over="ignore"):
+        values = as_complex(np.column_stack([message.csi_real, message.csi_imag]))
+    values = values.reshape(transmit, receive, bins).transpose(1, 0, 2)[..., TONES[bins] + bins // 2]
     streams = 1 + np.flatnonzero(values.any(axis=(0, 2))).max(initial=0)
     return Packet(
         np.ascontiguousarray(values[:, :streams]),

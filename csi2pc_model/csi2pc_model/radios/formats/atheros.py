@@ -54,20 +54,27 @@ class LittleEndian:
         self.framer = Framer(self.framing, skipped)
         self.skipped = skipped
         short = self.order + "u2"
-        self.shape = columns.fields(
-            csi=(short, 10), megahertz=(short, 12), tones=("u1", 18), receive=("u1", 19), transmit=("u1", 20)
+        self.header = columns.fields(
+            time=(self.order + "u8", 2),
+            csi=(short, 10),
+            megahertz=(short, 12),
+            tones=("u1", 18),
+            receive=("u1", 19),
+            transmit=("u1", 20),
+            rssi=("u1", 21),
+            payload=(short, 25),
         )
-        self.status = columns.fields(time=(self.order + "u8", 2), rssi=("u1", 21), payload=(short, 25))
 
     def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
         data, every = self.framer.split(chunk, resting, ended)
-        shapes = gather(data, every, self.shape).tolist()
-        for (size, megahertz, tones, receive, transmit), order in columns.groups(shapes):
+        headers = gather(data, every, self.header)
+        shapes = [headers[name] for name in ("csi", "megahertz", "tones", "receive", "transmit")]
+        for (size, megahertz, tones, receive, transmit), order in columns.groups(*shapes):
             if not size or size != csi_bytes(receive, transmit, tones):
                 self.skipped[columns.MISSIZED if size else columns.NO_CSI] += len(order)
                 continue
             starts = every[order]
-            status = gather(data, starts, self.status)
+            status = gather(data, starts, self.header)
             yield Batch(
                 order,
                 unpack(data, starts + CSI_AT, receive, transmit, tones),

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from csi2pc_model.radios import columns
 from csi2pc_model.radios.columns import Batch
 from csi2pc_model.radios.formats.esp32_layouts import Layout, Mode, layouts
-from csi2pc_model.radios.formats.esp32_lines import CUT, Lines, integers
+from csi2pc_model.radios.formats.esp32_lines import CUT, Lines
+from csi2pc_model.radios.formats.integers import integers
 from csi2pc_model.radios.framing import Offsets
 from csi2pc_model.radios.options import Options
 from csi2pc_model.radios.tones import channel_hz
@@ -17,13 +18,15 @@ from csi2pc_model.radios.tones import channel_hz
 LEGACY_VALUES = 128  # a build for the legacy field alone prints this many, whatever `len` says
 TWELVE_BIT_BYTES = 106
 CENTRE_SHIFT_HZ = {1: 10e6, 2: -10e6}  # of a 40 MHz frame, by its secondary channel
+MOST_REASONS = 16
+NO_LAYOUT = "line that fits no known ESP32 layout"
 MISCOUNTED = "line with more or fewer values than its len column says"
 
 
-def twelve_bit(rows: NDArray[np.int32]) -> NDArray[np.bool_]:
+def twelve_bit(rows: NDArray[np.int16]) -> NDArray[np.bool_]:
     """Which of these 106-byte rows are a C5's legacy field, printed as bytes though its numbers have 12 bits."""
-    high = rows[:, 1:-2:2]
-    return ((high >= 0) & (high < 16)).all(axis=1) & (high > 7).any(axis=1) & ~rows[:, -2:].any(axis=1)
+    high = rows[:, 1::2]
+    return np.asarray((high >> 4 == 0).all(axis=1) & (high == 0).any(axis=1) & (high == 15).any(axis=1))
 
 
 class Esp32:
@@ -35,15 +38,20 @@ class Esp32:
     def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
         if not (lines := self.lines.read(chunk, ended)):
             return
-        transmitters, rssi, times_us, settings, texts = zip(*lines, strict=True)
-        senders, rssi_dbm, times_ns = np.array(transmitters, object), np.array(rssi), np.array(times_us) * 1000
-        numbers, edges, well_formed = integers(texts)
-        keys = list(zip(np.where(well_formed, np.diff(edges), 0).tolist(), settings, strict=True))
-        for (count, (size, channel, width, secondary, first_word)), alike in columns.groups(keys):
+        sources, rssi, times, texts = zip(*lines, strict=True)
+        distinct = list(dict.fromkeys(sources))
+        kinds = np.array(list(map({source: kind for kind, source in enumerate(distinct)}.get, sources)))
+        numbers, counts, well_formed = integers(texts)
+        starts = numbers.itemsize * (counts.cumsum() - counts)
+        data, rssi_dbm, times_us = numbers.tobytes(), np.array(rssi), np.array(times)
+        well_formed &= (abs(rssi_dbm) < 1000) & (abs(times_us) < 2**53)
+        times_ns = np.where(well_formed, times_us, 0).astype(np.int64) % 2**32 * 1000  # some firmware prints it signed
+        for (count, kind), alike in columns.groups(counts * well_formed, kinds):
+            transmitter, size, channel, width, secondary, first_word = distinct[kind]
             if not count or count % 2 or not (size in (None, count) or count == LEGACY_VALUES < size):
                 self.skipped[MISCOUNTED if count else CUT] += len(alike)
                 continue
-            rows = np.lib.stride_tricks.sliding_window_view(numbers, count)[edges[alike]]
+            rows = columns.gather(data, starts[alike], (np.int16, count))
             # ESP32-CSI-Tool does not say whether the first word is invalid, and on the original ESP32 it always is.
             mode = Mode(count // 2, width, secondary or 0, first_word != 0)
             for among, layout, values in self.arrange(rows, mode):
@@ -56,39 +64,44 @@ class Esp32:
                     layout.tones,
                     centre_hz,
                     layout.bandwidth_hz,
-                    senders[order].tolist(),
+                    np.full(len(order), transmitter, object),
                     rssi_dbm[order],
                     times_ns[order],
                 )
 
-    def arrange(self, rows: NDArray[np.int32], mode: Mode) -> Iterator[tuple[Offsets, Layout, columns.Values]]:
+    def arrange(self, rows: NDArray[np.int16], mode: Mode) -> Iterator[tuple[Offsets, Layout, columns.Values]]:
         """Each row takes the first layout whose null bins it leaves empty."""
         left = np.ones(len(rows), bool)
         if rows.shape[1] == TWELVE_BIT_BYTES and (packed := twelve_bit(rows)).any():
-            numbers = (rows[packed, 1:-2:2] << 28 >> 20) | (rows[packed, :-2:2] & 0xFF)
+            numbers = (rows[packed, 1:-2:2] << 12 >> 4) | (rows[packed, :-2:2] & 0xFF)
             for among, layout, values in self.arrange(numbers, mode._replace(bins=numbers.shape[1] // 2)):
                 yield np.flatnonzero(packed)[among], layout, values
             left = ~packed
-        pairs = rows.reshape(len(rows), -1, 2)
+        pairs = rows.view(np.int32)
         candidates = layouts(mode, self.tone_order)
         # Where the chip's manual or the user gives the order, it holds even if the nulls are not empty.
         trusted = candidates[-1:] if self.tone_order else candidates[:1] if mode.width is not None else []
         for index, layout in enumerate(candidates + trusted):
-            fits = left & ~pairs[:, layout.nulls].any(axis=(1, 2)) if index < len(candidates) else left
+            fits = left & ~pairs.take(layout.nulls, axis=1).any(axis=1) if index < len(candidates) else left
             if fits.any():
-                imaginary_first = 2 * layout.bins[..., None] + [1, 0]
-                values = rows[fits].take(imaginary_first.reshape(1, len(layout.bins), -1), axis=1)
-                yield np.flatnonzero(fits), layout, columns.as_complex(values)
+                yield (
+                    np.flatnonzero(fits),
+                    layout,
+                    columns.as_complex((rows if fits.all() else rows[fits]).take(layout.places, axis=1)),
+                )
                 left = left & ~fits
+            if not left.any():
+                return
         for row in pairs[left]:
-            self.skipped[unknown(row, bool(candidates))] += 1
+            reason = unknown(row, bool(candidates))
+            self.skipped[reason if reason in self.skipped or len(self.skipped) < MOST_REASONS else NO_LAYOUT] += 1
 
 
 def unknown(pairs: NDArray[np.int32], size_known: bool) -> str:
     if not size_known:
-        return f"line of {pairs.size} values, which is no known ESP32 layout"
-    nulls = np.flatnonzero(~pairs.any(axis=1)).tolist()
+        return f"line of {2 * len(pairs)} values, which is no known ESP32 layout"
+    nulls = np.flatnonzero(pairs == 0).tolist()
     pattern = (
         f"null bins {', '.join(map(str, nulls[:16]))}{' and more' * (len(nulls) > 16)}" if nulls else "no null bins"
     )
-    return f"line of {pairs.size} values with {pattern}, which fits no known layout; --tone-order settles it"
+    return f"line of {2 * len(pairs)} values with {pattern}, which fits no known layout; --tone-order settles it"

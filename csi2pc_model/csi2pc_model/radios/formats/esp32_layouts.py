@@ -32,8 +32,8 @@ class Field(NamedTuple):
 
 class Layout(NamedTuple):
     tones: Tones
-    bins: Offsets  # (transmit, tone)
-    nulls: Offsets
+    places: Offsets  # in a line, as (1, transmit, real and imaginary in turn)
+    nulls: Offsets  # bins
     bandwidth_hz: float
 
 
@@ -57,25 +57,29 @@ def layout(fields: Sequence[Field], mode: Mode) -> Layout:
     first = INVALID_BINS * mode.first_word_invalid
     valid = np.min(bins, axis=0) >= first
     checked = np.array([place for place in nulls if place >= first], np.int64)
-    return Layout(fixed(plan.tones[valid]), np.array(bins)[:, valid], checked, plan.bandwidth_hz)
+    imaginary_first = 2 * np.array(bins)[:, valid, None] + np.array([1, 0])
+    return Layout(fixed(plan.tones[valid]), imaginary_first.reshape(1, len(bins), -1), checked, plan.bandwidth_hz)
 
 
 def older_fields(mode: Mode, order: str) -> list[list[Field]]:
     """ESP32, S2, S3 and C3. `order` is that of the 20 MHz fields."""
     legacy, narrow = field(LEGACY, 64, order), field(HT20, 64, order)
+    trimmed = [Field(plan, plan.tones.tolist()) for plan in (LEGACY, HT20)]  # console_test drops the nulls
     if mode.width:
         wide, stbc = field(HT40, 128, "fft"), field(HT40, 121, "fft")
-        return [[legacy], [wide], [legacy, wide], [legacy, stbc, stbc]]
+        return [[legacy], [wide], [legacy, wide], [legacy, stbc, stbc], trimmed[:1]]
     below, above = Field(HT20, range(-32, 31)), Field(HT20, range(-30, 32))
-    return [[legacy], [legacy, narrow], *([legacy, stbc, stbc] for stbc in (narrow, below, above))]
+    doubled = [[legacy, stbc, stbc] for stbc in (narrow, below, above)]
+    return [[legacy], [legacy, narrow], *doubled, trimmed[:1], trimmed]
 
 
 def newer_fields(order: str) -> list[list[Field]]:
     """C5 and C6. Of two layouts with one size, the one with more nulls comes first."""
     legacy, narrow = field(LEGACY, 64, order), field(HT20, 64, order)
     bare = [field(HT20, 57, order), field(HT40, 117, order), field(HE20, 245, order)]
-    single = [legacy, narrow, field(HT40, 128, order), field(HE20, 256, order), field(LEGACY, 53, order), *bare]
-    doubled = [[each, each] for each in (narrow, *bare)]
+    wide = field(HT40, 128, order)
+    single = [legacy, narrow, wide, field(HE20, 256, order), field(LEGACY, 53, order), *bare]
+    doubled = [[each, each] for each in (narrow, wide, *bare)]
     return [[legacy, narrow], *doubled, *([each] for each in single), [Field(EVEN, range(-26, 26, 2))]]
 
 

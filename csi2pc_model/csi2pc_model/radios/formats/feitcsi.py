@@ -31,8 +31,9 @@ class FeitCsi:
     def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
         data, every = self.framer.split(chunk, resting, ended)
         high_efficiency = gather(data, every, intel_ax.HEADER)["rate"] >> 8 & 7 >= HIGH_EFFICIENCY
-        keys = list(zip(gather(data, every, SHAPE).tolist(), high_efficiency.tolist(), strict=True))
-        for ((receive, transmit, count), modulation), order in columns.groups(keys):
+        shape = gather(data, every, SHAPE)
+        shapes = shape["receive"], shape["transmit"], shape["tones"], high_efficiency
+        for (receive, transmit, count, modulation), order in columns.groups(*shapes):
             if not (layout := intel_ax.layout(count, modulation)):
                 self.skipped[intel_ax.unknown(count)] += len(order)
                 continue

@@ -68,15 +68,16 @@ class Intel5300:
 
     def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
         data, every = self.framer.split(chunk, resting, ended)
+        if not len(every):
+            return
         is_csi = gather(data, every + 2, "u1") == CSI
         frame_sizes = np.where(is_csi, 0, gather(data, every, ">u2") - 1)
-        senders = np.array([self.sender, *columns.frame_senders(data, every + 3, frame_sizes)], object)
+        senders = np.append(np.array(self.sender, object), columns.frame_senders(data, every + 3, frame_sizes))
         self.sender, senders, every = senders[-1], senders[:-1][is_csi], every[is_csi]
         headers = gather(data, every, HEADER)
-        shape = [headers["receive"], headers["transmit"], headers["antennas"], headers["rate"] & RATE_40_MHZ]
-        keys = list(zip(*(column.tolist() for column in shape), strict=True))
+        shapes = [headers["receive"], headers["transmit"], headers["antennas"], headers["rate"] & RATE_40_MHZ]
         rssi, times = rssi_dbm(headers), columns.nanoseconds(headers["time"])
-        for (receive, transmit, antennas, wide), order in columns.groups(keys):
+        for (receive, transmit, antennas, wide), order in columns.groups(*shapes):
             values = unpack(data, every[order] + CSI_AT, receive, transmit, antennas)
             width = 40e6 if wide else 20e6
-            yield Batch(order, values, TONES[width], 0.0, width, senders[order].tolist(), rssi[order], times[order])
+            yield Batch(order, values, TONES[width], 0.0, width, senders[order], rssi[order], times[order])

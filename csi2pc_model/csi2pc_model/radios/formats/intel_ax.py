@@ -18,7 +18,7 @@ PLANS = {
 
 
 class Layout(NamedTuple):
-    count: int
+    bins: int
     places: Offsets
     tones: tones.Tones
     bandwidth_hz: float
@@ -45,5 +45,5 @@ def unknown(count: int) -> str:
 
 
 def unpack(data: bytes, starts: Offsets, receive: int, transmit: int, layout: Layout, real_first: bool) -> Values:
-    words = gather(data, starts, ("<u4", (receive, transmit, layout.count))).take(layout.places, axis=-1)
+    words = gather(data, starts, ("<u4", (receive, transmit, layout.bins))).take(layout.places, axis=-1)
     return as_complex((words if real_first else words << 16 | words >> 16).view("<i2"))

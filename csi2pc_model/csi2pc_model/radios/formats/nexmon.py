@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -58,31 +59,39 @@ def unpack(words: NDArray[np.uint32], chip: str) -> Values:
     return values
 
 
-def chips_by_content(words: NDArray[np.uint32]) -> list[str]:
+def chips_by_content(words: NDArray[np.uint32]) -> NDArray[np.str_]:
     """Only 16-bit pairs set the top bit, and of the rest only the 4366c0 sets bit 29."""
     used = np.bitwise_or.reduce(words.reshape(len(words), -1), axis=1)
-    return np.select([used >> 31 > 0, used >> 29 == 1], ["43455c0", "4366c0"], "").tolist()
+    return np.select([used >> 31 > 0, used >> 29 == 1], ["43455c0", "4366c0"], "")
 
 
-def grid(chains: bytes) -> Grid:
-    """Cores and streams that the radio was not asked for take no room."""
-    cores, streams = sorted({chain & 7 for chain in chains}), sorted({chain >> 3 for chain in chains})
-    places = [cores.index(chain & 7) * len(streams) + streams.index(chain >> 3) for chain in chains]
+@lru_cache(256)
+def grid(mask: int) -> Grid:
+    """From a bit for each chain heard. Cores and streams that the radio was not asked for take no room."""
+    chains = [divmod(chain, 8) for chain in range(64) if mask >> chain & 1]
+    cores, streams = (sorted(set(numbers)) for numbers in zip(*chains, strict=True))
+    places = [cores.index(core) * len(streams) + streams.index(stream) for core, stream in chains]
     return Grid(len(cores), len(streams), np.array(places))
 
 
-def frame_starts(header: NDArray[np.void], chains: bytes, times_ns: Offsets) -> list[int]:
+def chain_numbers(header: NDArray[np.void]) -> Offsets:
+    """8 x core + stream. The Asus firmware puts both in the field's high byte."""
+    both = (header["chain"] | header["chain"] >> 8).astype(np.int64)
+    return (both & 7) << 3 | both >> 3 & 7
+
+
+def frame_starts(header: NDArray[np.void], chains: Offsets, times_ns: Offsets) -> Offsets:
     """Many frames share sequence number 0, so a chain that comes again also begins a new frame."""
-    other = np.ones(len(header), bool)
-    other[1:] = (header["frame"][1:] != header["frame"][:-1]) | (header["radio"][1:] != header["radio"][:-1])
-    other[1:] |= abs(np.diff(times_ns)) > FRAME_WITHIN_NS
-    firsts, seen = [], 0
-    for index, (new, chain) in enumerate(zip(other.tolist(), chains, strict=True)):
-        if new or seen >> chain & 1:
-            firsts.append(index)
-            seen = 0
-        seen |= 1 << chain
-    return firsts
+    new = np.ones(len(header), bool)
+    new[1:] = (header["frame"][1:] != header["frame"][:-1]) | (header["radio"][1:] != header["radio"][:-1])
+    new[1:] |= (abs(times_ns[1:] - times_ns[:-1]) > FRAME_WITHIN_NS) | (chains[1:] == chains[:-1])
+    if not (new[1:] | (chains[1:] > chains[:-1])).all():  # ascending chains cannot have come twice
+        seen: set[int] = set()
+        for index, chain in enumerate(chains.tolist()):
+            if new[index] or chain in seen:
+                new[index], seen = True, set()
+            seen.add(chain)
+    return np.flatnonzero(new)
 
 
 class Nexmon:
@@ -95,22 +104,22 @@ class Nexmon:
     def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
         self.pcap = self.pcap or Pcap(chunk, self.skipped)
         data, starts, sizes, times_ns = self.after_held(self.whole(self.pcap.read(chunk, resting, ended)))
+        if not len(starts):
+            return
         header = gather(data, starts, HEADER)
-        # The Asus firmware puts core and stream in the high byte.
-        chains = ((header["chain"] | header["chain"] >> 8) & 0x3F).astype(np.uint8).tobytes()
-        bounds = [*frame_starts(header, chains, times_ns), len(starts)]
-        if len(starts) and not resting:
-            bounds.pop()
-        held = slice(bounds[-1], None)
+        chains = chain_numbers(header)
+        firsts = frame_starts(header, chains, times_ns)
+        masks = np.bitwise_or.reduceat(1 << chains, firsts)
+        held = slice(len(starts) if resting else firsts[-1], None)
         pieces = [data[start : start + size] for start, size in zip(starts[held], sizes[held], strict=True)]
         self.held = Datagrams(b"".join(pieces), np.cumsum(sizes[held]) - sizes[held], sizes[held], times_ns[held])
 
-        firsts = np.array(bounds[:-1], np.int64)
-        frames = map(chains.__getitem__, map(slice, bounds, bounds[1:]))
-        keys = list(zip(header["radio"][firsts].tolist(), frames, strict=True))
-        for (radio, frame_chains), alike in columns.groups(keys):
-            bins, layout = int(BINS[radio >> 11 & 7]), grid(frame_chains)
-            datagrams = firsts[alike, None] + np.argsort(layout.places)
+        released = slice(None if resting else -1)
+        for (radio, mask), alike in columns.groups(header["radio"][firsts[released]], masks[released]):
+            bins, layout = int(BINS[radio >> 11 & 7]), grid(mask)
+            datagrams = firsts[alike, None] + np.arange(len(layout.places))
+            if len(layout.places) > 1:
+                datagrams = datagrams[:, :1] + np.argsort(chains[datagrams])
             words = gather(data, starts[datagrams.ravel()] + CSI_AT, ("<u4", bins))
             words = words.take(TONES[bins] % bins, axis=1, mode="wrap").reshape(*datagrams.shape, -1)
             for among, values in self.values(words, radio >> 16, layout):
@@ -138,7 +147,7 @@ class Nexmon:
     def values(self, words: NDArray[np.uint32], chip_id: int, layout: Grid) -> Iterator[tuple[Offsets, Values]]:
         """`words` is (frame, datagram, tone). A chain whose datagram was lost is left at zero."""
         named = self.chip or CHIPS.get(chip_id)
-        for chip, among in [(named, np.arange(len(words)))] if named else columns.groups(chips_by_content(words)):
+        for (chip,), among in [((named,), np.arange(len(words)))] if named else columns.groups(chips_by_content(words)):
             if not chip:
                 self.skipped["unknown Nexmon chip whose values could be read in two ways; --chip settles it"] += len(
                     among
@@ -147,5 +156,5 @@ class Nexmon:
             values = unpack(words if named else words[among], chip)
             if (chains := layout.receive * layout.transmit) > len(layout.places):
                 heard, values = values, np.zeros((len(among), chains, words.shape[-1]), np.complex64)
-                values[:, np.sort(layout.places)] = heard
+                values[:, layout.places] = heard
             yield among, values.reshape(len(among), layout.receive, layout.transmit, -1)

@@ -47,10 +47,8 @@ def framing(order: str, blocks: bool) -> Framing:
     """A packet is marked by its two equal sizes, and in pcap by the IP and UDP header that follows."""
     sizes = rb"(..\0\0)\1" if order == "<" else rb"(\0\0..)\1"
     if blocks:
-        return Framing(
-            order + "II20x", block_size, struct.pack(order + "I", PACKET) + rb".{16}" + sizes, 0, MAGIC_WITHIN
-        )
-    return Framing(order + "8xII30x", record_size, sizes + rb".{0,20}\x45.{8}\x11", 8, MAGIC_WITHIN)
+        return Framing(order + "II20x", block_size, struct.pack(order + "I", PACKET) + rb".{16}" + sizes, 0)
+    return Framing(order + "8xII30x", record_size, sizes + rb".{0,20}\x45.{8}\x11", 8)
 
 
 def evidence(data: bytes) -> int | None:

@@ -106,7 +106,7 @@ def sdr_values(data: bytes, start: int, shape: Shape, version: int) -> tuple[Val
         flat = np.frombuffer(matrix, {b"CD\x40": "<c16", b"CF\x20": "<c8"}[kind], offset=header.size)
         if math.prod(sizes) != len(flat):
             raise UnreadableError(columns.MISSIZED)
-        values = flat.reshape([*sizes, 1, 1, 1][:3] + [-1], order="C" if major == b"R" else "F")[..., 0].T
+        values = flat.reshape(*[*sizes, 1, 1, 1][:3], -1, order="C" if major == b"R" else "F")[..., 0].T
         tones = np.frombuffer(listed, "<i2", values.shape[-1])
     except (LookupError, ValueError, struct.error) as error:
         raise UnreadableError(columns.MISSIZED) from error
@@ -145,17 +145,16 @@ class PicoScenes:
 
     def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
         data, starts = self.framer.split(chunk, resting, ended)
+        if not len(starts):
+            return
         (basic, extra, csi), frames, frame_sizes = walk(data, starts)
-        kinds = zip(*(c.tolist() for c in (basic.version, basic.size, csi.version, csi.size)), strict=True)
-        keys = [kind if whole else None for kind, whole in zip(kinds, (frame_sizes >= 0).tolist(), strict=True)]
-        for kind, alike in columns.groups(keys):
-            if reason := self.fault(kind):
+        for kind, alike in columns.groups(frame_sizes >= 0, basic.version, basic.size, csi.version, csi.size):
+            if reason := self.fault(*kind):
                 self.skipped[reason] += len(alike)
                 continue
-            assert kind
-            basic_version, _, version, size = kind
+            _, basic_version, _, version, size = kind
             header = SHAPES[version]
-            for described, among in columns.groups(gather(data, csi.start[alike], f"V{header.size}").tolist()):
+            for (described,), among in columns.groups(gather(data, csi.start[alike], f"V{header.size}")):
                 shape, order = Shape(*header.unpack(described)), alike[among]
                 bodies = csi.start + header.size
                 for part, values, tones in self.values(data, bodies, order, shape, version, size - header.size):
@@ -173,10 +172,9 @@ class PicoScenes:
                     )
 
     @staticmethod
-    def fault(kind: tuple[int, ...] | None) -> str:
-        if not kind:
+    def fault(whole: bool, basic_version: int, basic_size: int, version: int, size: int) -> str:
+        if not whole:
             return BROKEN
-        basic_version, basic_size, version, size = kind
         if not version:
             return columns.NO_CSI
         if basic_version not in BASIC or version not in SHAPES:

@@ -1,0 +1,113 @@
+"""What `csi2pc inspect` finds in each kind of source."""
+
+import time
+from array import array
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.radios.check import Finding, SignalCheck, SignalReport
+from csi2pc_model.radios.live import LiveSource
+from csi2pc_model.radios.options import Options
+from csi2pc_model.recordings.pairing import TOLERANCE_S, nearest_packets
+from csi2pc_model.recordings.read import ReadOptions, find_recordings
+from csi2pc_model.recordings.recording import Recording
+from csi2pc_model.terminal import progress
+
+TOTALS = ("packets", "skipped", "scans", "paired_scans")
+SHOWN_RECORDINGS = 20
+
+
+class Inspection(NamedTuple):
+    fields: dict[str, Any]
+    lines: list[str]
+
+
+def is_model(path: Path) -> bool:
+    return (path / "model.json").is_file() or any(path.glob("*.safetensors"))
+
+
+def inspect_model(folder: Path) -> Inspection:
+    """The whole folder is read, so that a cut file shows here and not first in the node."""
+    from csi2pc_model.network.folder import read_folder
+
+    card, *_ = read_folder(folder)
+    verdict = "fit to use, in the rooms and with the radio placements that it was trained on"
+    fields = {"format": "model", **dict.fromkeys(TOTALS, 0), "fit": True, "verdict": verdict}
+    return Inspection(fields | card.model_dump(mode="json"), ["format: model", *card.lines(), f"verdict: {verdict}"])
+
+
+def inspect_live(source: str, options: Options, seconds: float) -> Inspection:
+    check, deadline = SignalCheck(), time.monotonic() + seconds
+    # A file piped in arrives all at once, so there the radio's own stamps say more than the host's.
+    with closing(LiveSource(source, options, None if source == "-" else time.time_ns)) as live:
+        while not live.ended and (left_s := deadline - time.monotonic()) > 0:
+            for packet in live.read(min(left_s, 0.1)):
+                check.add(packet)
+        report = check.report(live.skipped)
+        if not report.packets:
+            raise InputError(source, f"gave no CSI: {live.status}")
+    fields = {"format": live.format, "scans": 0, "paired_scans": 0, **report.as_dict()}
+    return Inspection(fields, [f"format: {live.format}, live", *report.lines()])
+
+
+def inspect_recordings(path: Path, options: ReadOptions) -> Inspection:
+    recordings = find_recordings([path], options)
+    if len(recordings) == 1:
+        return inspect_recording(recordings[0])
+    each = [inspect_recording(one).fields for one in progress(recordings, "inspecting", len(recordings))]
+    unfit = sum(not fields["fit"] for fields in each)
+    reasons = sum((Counter(fields["skipped_by_reason"]) for fields in each), Counter[str]())
+    formats = ", ".join(sorted({fields["format"] for fields in each}))
+    verdict = f"{unfit} of {len(each)} recordings are not fit to use; mend or remove them" if unfit else "fit to use"
+    totals = {name: sum(fields[name] for fields in each) for name in TOTALS}
+
+    lines = [f"format: {formats}", f"recordings: {len(each)}"]
+    lines += [f"{name.replace('_', ' ')}: {total}" for name, total in totals.items()]
+    lines += [f"skipped: {count} x {reason}" for reason, count in reasons.most_common()]
+    for label in ("room", "subject", "action"):
+        lines.append(f"{label}s: {', '.join(sorted({fields['labels'][label] or 'unlabelled' for fields in each}))}")
+    if simulated := sum(fields["simulated"] for fields in each):
+        lines.append(f"simulated: {simulated} recordings")
+    remarked = sorted((fields for fields in each if fields["findings"]), key=lambda fields: fields["fit"])
+    lines += [f"{fields['name']}: {fields['verdict']}" for fields in remarked[:SHOWN_RECORDINGS]]
+    if len(remarked) > SHOWN_RECORDINGS:
+        lines.append(f"and {len(remarked) - SHOWN_RECORDINGS} more, which --json lists")
+    summary = {"format": formats, **totals, "skipped_by_reason": dict(reasons), "fit": not unfit, "verdict": verdict}
+    return Inspection(summary | {"recordings": each}, [*lines, f"verdict: {verdict}"])
+
+
+def inspect_recording(recording: Recording) -> Inspection:
+    report, scans, paired = check_recording(recording)
+    labels = recording.labels._asdict()
+    fields = {"format": recording.format, "name": recording.name, "scans": scans, "paired_scans": paired}
+    details = {"labels": labels, "simulated": recording.simulated, "frame_id": recording.frame_id if scans else ""}
+    lines = [f"format: {recording.format}" + ", simulated" * recording.simulated]
+    lines += [f"{name}: {value}" for name, value in labels.items() if value]
+    lines.append(f"scans: {scans}, {paired} paired with CSI, in frame {recording.frame_id}" if scans else "scans: 0")
+    return Inspection(fields | details | report.as_dict(), lines + report.lines())
+
+
+def check_recording(recording: Recording) -> tuple[SignalReport, int, int]:
+    """With the number of scans, and of those that have a packet near enough to train on."""
+    further, scan_stamps, packet_stamps = [], [], array("q")
+    try:
+        scan_stamps = [scan.stamp_ns for scan in recording.scans()]
+    except InputError as error:
+        further.append(Finding(False, f"its scans cannot be read: {error.cause}"))
+    check = SignalCheck()
+    for packet in recording.packets():
+        check.add(packet)
+        if scan_stamps:
+            packet_stamps.append(packet.stamp_ns)
+    paired = int((nearest_packets(np.sort(packet_stamps), scan_stamps) >= 0).sum())
+    if packet_stamps and paired < len(scan_stamps) / 2:
+        text = f"only {paired} of {len(scan_stamps)} scans have a packet within {TOLERANCE_S * 1000:.0f} ms"
+        further.append(Finding(not paired, f"{text}; record both at once, on one clock, with steady traffic"))
+    further += [Finding(False, notice) for notice in sorted(recording.notices)]
+    return replace(check.report(recording.skipped), further=tuple(further)), len(scan_stamps), paired
