@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from csi2pc_model.files import staged
 from csi2pc_model.processes import parallel_map
@@ -24,6 +26,9 @@ SCAN_HZ = 10
 FIRST_SCAN_S = 0.09  # as in MM-Fi, a scan goes with the last of its ten packets
 JITTER = 0.05  # a packet is late by up to this share of the period
 BLOCK = 50  # moments worked out at once
+
+# Products this small cost several times the processor time when BLAS shares them among threads.
+one_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
 
 
 def simulate(scenario: Scenario) -> Recording:
@@ -58,8 +63,9 @@ def packets(scenario: Scenario, room: Room) -> Iterator[Packet]:
     for numbers in blocks(scenario.seconds * scenario.rate_hz):
         times = (numbers + rng.uniform(0, JITTER, len(numbers))) / scenario.rate_hz
         posed = [person.parts(times) for person in people]
-        for heard in zip(*(receiver.packets(posed, times, stamps(times)) for receiver in receivers), strict=True):
-            yield from heard
+        with one_thread():
+            heard = [receiver.packets(posed, times, stamps(times)) for receiver in receivers]
+        yield from chain.from_iterable(zip(*heard, strict=True))
 
 
 def scans(scenario: Scenario, room: Room) -> Iterator[Scan]:
@@ -68,8 +74,9 @@ def scans(scenario: Scenario, room: Room) -> Iterator[Scan]:
     for numbers in blocks(scenario.seconds * SCAN_HZ):
         times = FIRST_SCAN_S + numbers / SCAN_HZ
         posed = [person.parts(times) for person in people]
-        for moment, stamp in enumerate(stamps(times)):
-            yield Scan(stamp, lidar.scan(room, kept, posed, moment, rng))
+        with one_thread():
+            clouds = [lidar.scan(room, kept, posed, moment, rng) for moment in range(len(times))]
+        yield from map(Scan, stamps(times), clouds)
 
 
 def blocks(count: float) -> Iterator[NDArray[np.intp]]:
