@@ -109,16 +109,30 @@ def test_all_that_was_flushed_survives_and_convert_makes_it_whole(tmp_path, csi2
         assert reader.topics["/csi"].msgcount == len(cut.stamps[0])
 
 
-def test_a_file_cut_at_any_byte_keeps_every_earlier_flush(tmp_path):
+@pytest.fixture
+def three_flushes(tmp_path):
+    """A bag's file, and its size after each packet."""
     file, sizes = tmp_path / "bag/bag.mcap", []
     with BagWriter(file.parent, LABELS, "lidar") as writer:
         for ms in range(3):
             writer.add_packet(packet(ms))
             writer.flush()
             sizes.append(file.stat().st_size)
+    return file, sizes
+
+
+def test_a_file_cut_at_any_byte_keeps_every_earlier_flush(three_flushes):
+    file, sizes = three_flushes
     data = file.read_bytes()
     for size in [*range(sizes[0], sizes[2] + 9, 7), *range(sizes[2], len(data), 499)]:
         file.write_bytes(data[:size])
         (back,) = find_recordings([file.parent])
         assert back.labels == LABELS and len(list(back.packets())) >= np.searchsorted(sizes, size, "right")
         assert any("unfinished" in reason for reason in back.skipped)
+
+
+@pytest.mark.parametrize("written", range(10, 60, 7))
+def test_a_power_cut_that_leaves_zeros_costs_only_the_last_flush(three_flushes, written):
+    file, sizes = three_flushes
+    file.write_bytes(file.read_bytes()[: sizes[1] + written].ljust(sizes[2], b"\0"))
+    assert [p.stamp_ns for p in read_csi(file.parent)] == [NOW, NOW + MS]

@@ -50,17 +50,22 @@ class _Mcap(McapReader):
             return
         if self.bio.read(8) != _MCAP_MAGIC:
             raise ValueError("it is not an MCAP file" if size else "it is empty")
-        self.data_start = self.data_end = 8
-        while len(head := self.bio.read(9)) == 9:
-            kind, length = struct.unpack("<BQ", head)
-            if not 0 < kind < _DATA_END or self.data_end + 9 + length > size:
+        counts, end = Counter[int](), 8
+        while len(head := self.bio.read(33)) >= 9:
+            kind, length = struct.unpack_from("<BQ", head)
+            if not 0 < kind < _DATA_END or end + 9 + length > size:
                 break
-            _check_size(int.from_bytes(self.bio.read(24)[16:], "little") if kind == _CHUNK else length)
-            self.data_end = self.bio.seek(self.data_end + 9 + length)
-        self.meta_scan()
-        assert self.statistics
-        counts = self.statistics.channel_message_counts
-        self.connections = [c._replace(msgcount=counts.get(c.id, 0)) for c in self.connections]
+            _check_size(int.from_bytes(head[25:], "little") if kind == _CHUNK else length)
+            self.data_start, self.data_end = end, end + 9 + length
+            try:
+                self.meta_scan()
+            except Exception:  # a power cut can leave a record of full length but partly unwritten
+                break
+            assert self.statistics
+            counts.update(self.statistics.channel_message_counts)
+            end = self.bio.seek(self.data_end)
+        self.data_start, self.data_end = 8, end
+        self.connections = [c._replace(msgcount=counts[c.id]) for c in self.connections]
 
     def messages(self, connections: Collection[Connection], start: Any = None, stop: Any = None) -> Any:
         return super().messages(connections) if self.chunks else self.messages_scan(connections)

@@ -11,10 +11,9 @@ import shutil
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.metadata import version
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +24,13 @@ from csi2pc_model.files import cache_folder, staged
 from csi2pc_model.processes import parallel_map
 from csi2pc_model.radios.packet import Stream
 from csi2pc_model.recordings.clouds import TRUTH_POINTS, ground_truth
+from csi2pc_model.recordings.mmfi import Action
 from csi2pc_model.recordings.recording import Recording, source_of, with_progress
-from csi2pc_model.recordings.streams import by_stream, stack
+from csi2pc_model.recordings.streams import Track, in_tracks, usable
 from csi2pc_model.terminal import progress
 
-VERSION = (version("csi2pc_model"), 2)  # raise the number when a reader or an entry changes within a release
+VERSION = (version("csi2pc_model"), 3)  # raise the number when a reader or an entry changes within a release
 KEEP_UNUSED_S = 14 * 86400
-BLOCK = 128  # packets; small enough to stay in the processor's cache
 
 
 class Entry:
@@ -44,7 +43,6 @@ class Entry:
             raise ValueError("a file of the entry has been cut")
         self.streams = [Stream._make([*fields[:-1], tuple(fields[-1])]) for fields in index["streams"]]
         self.digest: str = index["digest"]
-        self.simulated: bool = index["simulated"]
         self.frames: list[tuple[str, int]] = index["frames"]
         self.skipped = Counter[str](index["skipped"])
         self.notices: list[str] = index["notices"]
@@ -112,8 +110,7 @@ def _fill(folder: Path, recording: Recording, show: bool = False) -> InputError 
     try:
         with staged(folder) as draft:
             draft.mkdir()
-            frames = source.frames() if (source := source_of(recording)) else []
-            _write_entry(draft, with_progress(recording) if show else recording, frames)
+            _write_entry(draft, with_progress(recording) if show else recording)
     except (InputError, OSError) as error:
         if (folder / "index.json").exists():  # another process was quicker
             return None
@@ -125,9 +122,10 @@ def _fill(folder: Path, recording: Recording, show: bool = False) -> InputError 
     return None
 
 
-def _write_entry(folder: Path, recording: Recording, frames: list[tuple[str, int]]) -> None:
+def _write_entry(folder: Path, recording: Recording) -> None:
     skipped = Counter[str]()
-    stamps, index = _write_packets(folder, recording, skipped)
+    action = source if isinstance(source := source_of(recording), Action) else None
+    stamps, index = _write_tracks(folder, action.tracks() if action else in_tracks(recording.packets()), skipped)
     scan_stamps, sizes, scan_fault = [], [0], ""
     with (folder / "points.f32").open("wb", buffering=1 << 20) as file:
         try:
@@ -141,7 +139,7 @@ def _write_entry(folder: Path, recording: Recording, frames: list[tuple[str, int
             scan_stamps, sizes, scan_fault = [], [0], error.cause
     np.savez(folder / "stamps.npz", scans=np.array(scan_stamps, np.int64), scan_starts=np.cumsum(sizes), **stamps)
     index |= {
-        "frames": frames,
+        "frames": action.frames() if action else [],
         "skipped": recording.skipped + skipped,
         "notices": sorted(recording.notices),
         "scan_fault": scan_fault,
@@ -150,26 +148,24 @@ def _write_entry(folder: Path, recording: Recording, frames: list[tuple[str, int
     (folder / "index.json").write_text(json.dumps(index))
 
 
-def _write_packets(folder: Path, recording: Recording, skipped: Counter[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _write_tracks(
+    folder: Path, tracks: Iterator[Track], skipped: Counter[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """Write each stream's values in order of time. Gives the stamps by file, and the index's part on CSI."""
     files: dict[Stream, Path] = {}
     stamps = defaultdict(list)
     sums: dict[Stream, Any] = {}  # blind to the packets' order and stamps, which a copy may change
-    simulated = False
-    packets = recording.packets()
-    while block := list(islice(packets, BLOCK)):
-        for stream, group in by_stream(block).items():
-            track = stack(stream, group)
-            skipped += Counter({"packet holds only zeros or NaN": len(group) - len(track.stamps)})
-            if len(track.stamps):
-                with files.setdefault(stream, folder / f"{len(files)}.c64").open("ab") as file:
-                    file.write(track.values.data)
-                stamps[stream].append(track.stamps)
-                sums[stream] = sums.get(stream, 0) + track.values.view(np.uint64).sum(axis=0)
-                simulated |= group[0].simulated
+    for track in tracks:
+        stream, kept, values = usable(track)
+        skipped["packet holds only zeros or NaN"] += len(track.stamps) - len(kept)
+        if len(kept):
+            with files.setdefault(stream, folder / f"{len(files)}.c64").open("ab") as file:
+                file.write(values.data)
+            stamps[stream].append(kept)
+            sums[stream] = sums.get(stream, 0) + values.view(np.uint64).sum(axis=0)
     digest = hashlib.sha256(b"".join(sorted(total.tobytes() for total in sums.values()))).hexdigest()[:32]
     ordered = {file.stem: _put_in_order(file, np.concatenate(stamps[stream])) for stream, file in files.items()}
-    return ordered, {"streams": list(files), "digest": digest, "simulated": simulated}
+    return ordered, {"streams": list(files), "digest": digest}
 
 
 def _put_in_order(file: Path, stamps: np.ndarray) -> np.ndarray:

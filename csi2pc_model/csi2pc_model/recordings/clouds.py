@@ -47,11 +47,10 @@ def ground_truth(
 
     `points` are in the sensor's frame, where a miss is still at the origin. Doing it again changes nothing.
     """
-    x, y, z = np.abs(points.T, order="C")
-    reach = np.maximum(np.maximum(x, y), z)
-    real = (reach > 0) & (reach < MAX_RANGE_M)
-    if not real.all():
-        points = points[np.flatnonzero(real)]
+    sizes = abs(points)
+    if not (sizes.min(initial=1) > 0 and sizes.max(initial=0) < MAX_RANGE_M):
+        reach = np.maximum(np.maximum(sizes[:, 0], sizes[:, 1]), sizes[:, 2])
+        points = points[np.flatnonzero((reach > 0) & (reach < MAX_RANGE_M))]
     points = np.asarray(points, np.float32)
     if matrix is not None:
         points = (points @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32)

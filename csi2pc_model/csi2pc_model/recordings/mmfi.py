@@ -3,9 +3,10 @@
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby, islice
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,13 @@ from csi2pc_model.radios.packet import MAX_CHAINS, MAX_TONES, Packet
 from csi2pc_model.recordings.clouds import MAX_RANGE_M, Box, ground_truth
 from csi2pc_model.recordings.matfile import read_arrays
 from csi2pc_model.recordings.recording import Labels, Points, Recording, Scan, Source
+from csi2pc_model.recordings.streams import BLOCK_PACKETS, Track
 
 CSI_FOLDER, LIDAR_FOLDER = "wifi-csi", "lidar"
 FRAME_NS = 100_000_000
 MAX_FRAME_BYTES = 64 << 20
+
+Real = NDArray[np.floating]
 
 _FRAME = re.compile(r"frame([0-9]{1,9})\.(mat|bin)")
 
@@ -45,23 +49,37 @@ class Action(Source):
         return [file for _, _, file in self._listing(CSI_FOLDER, "mat") + self._listing(LIDAR_FOLDER, "bin")]
 
     def frames(self) -> list[tuple[str, int]]:
+        """The name and last stamp of each CSI frame."""
         return [(name, end_ns) for end_ns, name, _ in self._listing(CSI_FOLDER, "mat")]
 
     def packets(self) -> Iterator[Packet]:
+        for stamps, values in self._blocks():
+            tones, bandwidth_hz = mmfi_tones(values.shape[-1])
+            for stamp_ns, packet in zip(stamps.tolist(), values[:, :, None], strict=True):
+                yield Packet(packet, tones, stamp_ns, bandwidth_hz=bandwidth_hz)
+
+    def tracks(self) -> Iterator[Track]:
+        """The same packets in blocks, which spares the cache a Python object for each."""
+        for stamps, values in self._blocks():
+            yield Track(Packet(values[0, :, None], mmfi_tones(values.shape[-1])[0], 0).stream, stamps, values)
+
+    def _blocks(self) -> Iterator[tuple[NDArray[np.int64], NDArray[np.complex64]]]:
+        for (packets, *_), alike in groupby(self._arrays(), key=lambda frame: frame[1].shape):
+            before_end = FRAME_NS * np.arange(packets)[::-1] // packets
+            while block := list(islice(alike, max(BLOCK_PACKETS // packets, 1))):
+                ends, decibels, phases = zip(*block, strict=True)
+                yield np.subtract.outer(ends, before_end).ravel(), _complex(decibels, phases)
+
+    def _arrays(self) -> Iterator[tuple[int, Real, Real]]:
         listing = self._listing(CSI_FOLDER, "mat")
         first_fault = InputError(self.path / CSI_FOLDER, "holds no frames such as frame001.mat")
         with self.counting() as skipped:
             for end_ns, _, file in listing:
                 try:
-                    values = _csi(_read(file))
+                    yield end_ns, *_csi(_read(file))
                 except ValueError as error:
                     first_fault = first_fault if skipped else InputError(file, str(error))
                     skipped[f"CSI frame {error}"] += 1
-                    continue
-                tones, bandwidth_hz = _tones(values.shape[-1])
-                stamps = _stamps_in_frame(len(values))
-                for packet, before_ns in zip(values, stamps, strict=True):
-                    yield Packet(packet, tones, end_ns - before_ns, "", 0.0, bandwidth_hz)
             if skipped.total() == len(listing):
                 raise first_fault
             if missing := (listing[-1][0] - listing[0][0]) // FRAME_NS + 1 - len(listing):
@@ -97,33 +115,32 @@ def _read(file: str) -> bytes:
         raise ValueError(f"cannot be read: {error.strerror}") from error
 
 
-def _csi(data: bytes) -> NDArray[np.complex64]:
-    """A frame as (packet, antenna, 1, tone). A zero sample is stored as -inf dB."""
+def _csi(data: bytes) -> tuple[Real, Real]:
+    """A frame's amplitude and phase as (packet, tone, antenna), which is their order in the file."""
     decibels, phase = read_arrays(data, ("CSIamp", "CSIphase"), MAX_FRAME_BYTES // 16)
     if decibels.shape != phase.shape or decibels.ndim != 3 or not decibels.size:
         raise ValueError("does not have CSIamp and CSIphase of one shape, antenna x tone x packet")
-    antennas, tones, packets = decibels.shape
-    if antennas > MAX_CHAINS or tones > MAX_TONES:
+    if decibels.shape[0] > MAX_CHAINS or decibels.shape[1] > MAX_TONES:
         raise ValueError(f"is over the limit of {MAX_CHAINS} antennas and {MAX_TONES} tones")
-    values = np.empty((packets, antennas, tones), np.complex64)
+    return decibels.T, phase.T
+
+
+def _complex(decibels: Sequence[Real], phases: Sequence[Real]) -> NDArray[np.complex64]:
+    """Frames as (packet, antenna, tone). A zero sample is stored as -inf dB."""
     with np.errstate(all="ignore"):
-        amplitude = np.exp(decibels.transpose(2, 0, 1).astype(np.float32, order="C") * np.float32(math.log(10) / 20))
-        angle = phase.transpose(2, 0, 1).astype(np.float32, order="C")
-        np.multiply(amplitude, np.cos(angle), out=values.real)
-        np.multiply(amplitude, np.sin(angle), out=values.imag)
-    if not (finite := np.isfinite(values.view(np.float32))).all():
-        values.view(np.float32)[~finite] = 0
-    return values[:, :, None]
+        amplitude, angle = np.concatenate(decibels, dtype=np.float32), np.concatenate(phases, dtype=np.float32)
+        amplitude *= np.float32(math.log(10) / 20)
+        np.exp(amplitude, out=amplitude)
+        packets, tones, antennas = amplitude.shape
+        values = np.empty((packets, antennas, tones), np.complex64)
+        for part, wave in ((values.real, np.cos(angle)), (values.imag, np.sin(angle))):
+            wave *= amplitude
+            part[:] = wave.transpose(0, 2, 1)
+    return values
 
 
 @cache
-def _stamps_in_frame(count: int) -> list[int]:
-    """How long before the frame's end each packet came."""
-    return [FRAME_NS * later // count for later in reversed(range(count))]
-
-
-@cache
-def _tones(count: int) -> tuple[NDArray[np.int16], float]:
+def mmfi_tones(count: int) -> tuple[NDArray[np.int16], float]:
     """The files do not number their tones. MM-Fi's 114 are 802.11n's at 40 MHz; others are taken as centred."""
     gap, bandwidth_hz = {114: (2, 40e6), 56: (1, 20e6)}.get(count, (1, 0.0))
     below = count // 2
@@ -132,12 +149,12 @@ def _tones(count: int) -> tuple[NDArray[np.int16], float]:
 
 def _is_float32(data: bytes) -> bool:
     """Read as float32, the low halves of float64 numbers are all zero or of wild sizes; real coordinates are not."""
-    low_halves = np.frombuffer(data, "<u4", min(len(data) // 4, 512))[::2]
-    exponents = (low_halves[low_halves != 0] >> 23) & 0xFF
-    return int(np.count_nonzero((exponents > 110) & (exponents < 137))) > max(0.9 * len(exponents), 8)
+    low_halves = memoryview(data)[: len(data) // 8 * 8].cast("I")[:: 2 * (len(data) // 512 + 1)]
+    plausible = [110 < (word >> 23 & 0xFF) < 137 for word in low_halves if 0 < word & 0x7FFFFFFF < 0x7F800000]
+    return sum(plausible) > max(0.8 * len(plausible), 5)  # exponents of 10 micrometres to 1 km
 
 
-def _float32_cloud(data: bytes, size_step: int) -> NDArray[np.floating]:
+def _float32_cloud(data: bytes, size_step: int) -> Real:
     """float32 comes as x, y, z or with intensity too. The sizes of all the action's files may settle which."""
     widths = [width for width in (3, 4) if size_step % (4 * width) == 0]
     if len(widths) != 1:
@@ -145,13 +162,13 @@ def _float32_cloud(data: bytes, size_step: int) -> NDArray[np.floating]:
     return np.frombuffer(data, "<f4").reshape(-1, widths[0])[:, :3]
 
 
-def _float64_cloud(data: bytes) -> NDArray[np.floating]:
+def _float64_cloud(data: bytes) -> Real:
     if len(data) % 24:
         raise ValueError("is cut short")
     return np.frombuffer(data, "<f8").reshape(-1, 3)
 
 
-def _truth(points: NDArray[np.floating], crop: Box | None) -> Points:
+def _truth(points: Real, crop: Box | None) -> Points:
     truth = ground_truth(points, crop)
     if len(truth) < len(points) and (abs(points[np.isfinite(points)]) > MAX_RANGE_M).any():
         raise ValueError(f"reaches past {MAX_RANGE_M:.0f} m, so it is not float64 x, y, z in metres")

@@ -24,7 +24,7 @@ class Pairs:
     def __init__(self, recording: Recording, entry: Entry, streams: list[Stream]) -> None:
         self.name, self.labels, self.frame_id = recording.name, recording.labels, recording.frame_id
         self.path = recording.path or recording.name
-        self.simulated = recording.simulated or entry.simulated
+        self.simulated = recording.simulated
         self.digest = entry.digest
         self.streams = streams
         self.stamps = [entry.stamps[stream] for stream in streams]
@@ -37,8 +37,13 @@ class Pairs:
             paired &= ends <= entry.scan_stamps
         self._scans = np.flatnonzero(paired)[np.argsort(ends[paired], kind="stable")]
         self.ends = ends[self._scans]
-        unpaired = len(paired) - len(self)
-        self.skipped = entry.skipped + Counter({f"scan has no packet within {TOLERANCE_S * 1000:.0f} ms": unpaired})
+        far = int((nearest < 0).sum())
+        self.skipped = entry.skipped + Counter(
+            {
+                f"scan has no packet within {TOLERANCE_S * 1000:.0f} ms": far,
+                "scan lacks its CSI frame, or a receiver was silent": len(paired) - len(self) - far,
+            }
+        )
 
     def __len__(self) -> int:
         return len(self.ends)

@@ -76,10 +76,6 @@ class Source(ABC):
     def scans(self) -> Iterator[Scan]:
         return iter(())
 
-    def frames(self) -> list[tuple[str, int]]:
-        """The name and last stamp of each frame, where the CSI is stored in frames."""
-        return []
-
     def recording(self, name: str, **details: Any) -> Recording:
         return Recording(
             name, self.packets, self.scans, path=self.path, skipped=self.skipped, notices=self.notices, **details

@@ -1,7 +1,8 @@
 """From packets as they come, with transmitters and shapes mixed, to a window that holds one stream a receiver."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, starmap
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from csi2pc_model.errors import InputError
 from csi2pc_model.radios.packet import Packet, Stream
 from csi2pc_model.recordings.clocks import JUMP_NS
 
+BLOCK_PACKETS = 128  # few enough to stay in the processor's cache
 LATE_PACKETS = 16  # this many in a row from before a window mean that it has been passed
 
 
@@ -52,27 +54,39 @@ def _mismatch(want: Stream, heard: list[Stream]) -> str:
 
 
 def by_stream(packets: Iterable[Packet]) -> dict[Stream, list[Packet]]:
-    groups = defaultdict(list)
-    for packet in packets:  # this key is several times cheaper than Packet.stream
-        groups[packet.receiver, packet.transmitter, packet.values.shape, packet.tones.tobytes()].append(packet)
+    groups: defaultdict[tuple, list[Packet]] = defaultdict(list)
+    last = None
+    for packet in packets:  # this key is several times cheaper than Packet.stream, and cheaper to compare than to hash
+        if (key := (packet.receiver, packet.transmitter, packet.values.shape, packet.tones.tobytes())) != last:
+            last, add = key, groups[key].append
+        add(packet)
     return {group[0].stream: group for group in groups.values()}
 
 
 def stack(stream: Stream, packets: Sequence[Packet]) -> Track:
-    """A stream's packets as arrays. Values that are not finite become 0, and packets of only zeros are left out."""
-    shape = (len(packets), stream.receive_count * stream.transmit_count, len(stream.tones))
-    if not packets:
-        return Track(stream, np.empty(0, np.int64), np.empty(shape, np.complex64))
+    """One or more packets of a stream as arrays."""
     packets = sorted(packets, key=attrgetter("stamp_ns"))
+    values = np.ascontiguousarray(np.concatenate([packet.values for packet in packets]), np.complex64)
     stamps = np.array([packet.stamp_ns for packet in packets], np.int64)
-    values = np.ascontiguousarray(np.concatenate([packet.values for packet in packets]), np.complex64).reshape(shape)
-    parts = values.view(np.float32).reshape(len(packets), -1)
+    return Track(stream, stamps, values.reshape(len(packets), -1, len(stream.tones)))
+
+
+def usable(track: Track) -> Track:
+    """Values that are not finite become 0, in place, and packets of only zeros are left out."""
+    stream, stamps, values = track
+    parts = values.view(np.float32).reshape(len(values), -1)
     power = np.einsum("ij,ij->i", parts, parts)
     if not np.isfinite(power).all():
         values[~np.isfinite(values)] = 0
         power = np.einsum("ij,ij->i", parts, parts)
-    usable = np.isfinite(power) & (power > 0)
-    return Track(stream, stamps, values) if usable.all() else Track(stream, stamps[usable], values[usable])
+    kept = np.isfinite(power) & (power > 0)
+    return track if kept.all() else Track(stream, stamps[kept], values[kept])
+
+
+def in_tracks(packets: Iterator[Packet]) -> Iterator[Track]:
+    """Any number of packets, as a succession of short tracks."""
+    while block := list(islice(packets, BLOCK_PACKETS)):
+        yield from starmap(stack, by_stream(block).items())
 
 
 def window(packets: Sequence[Packet], wanted: Sequence[Stream] | None, seconds: float) -> list[Track]:
@@ -90,7 +104,7 @@ def window(packets: Sequence[Packet], wanted: Sequence[Stream] | None, seconds: 
         groups = by_stream(_since(packets, end_ns - span_ns))
     tracks = []
     for stream in chosen:
-        _, stamps, values = stack(stream, groups[stream])
+        _, stamps, values = usable(stack(stream, groups[stream]))
         part = window_slice(stamps, end_ns, seconds)
         tracks.append(Track(stream, stamps[part], values[part]))
     if not len(tracks[0].stamps):
