@@ -1,8 +1,10 @@
 import subprocess
 import sys
+from collections import Counter
 from functools import partial
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from safetensors.torch import save_file
@@ -50,7 +52,7 @@ def test_float32_gives_the_eager_answer(tiny, tmp_path, head, rounding_is_fastes
     np.testing.assert_allclose(outputs(runner), wanted, atol=1e-5)
 
 
-@pytest.mark.parametrize(("scale", "name"), [(0.1, "onnx int8 with attention"), (1e5, "onnx float32")])
+@pytest.mark.parametrize(("scale", "name"), [(0.1, "onnx int8 with attention"), (1e4, "onnx float32")])
 def test_auto_rounds_only_while_points_move_under_a_centimetre(tiny, tmp_path, scale, name, rounding_is_fastest):
     model, wanted = stored(tiny, tmp_path, scale)
     runner = make_runner(*model)
@@ -63,7 +65,9 @@ def test_centring_changes_nothing_in_float32_and_shrinks_the_error_of_int8(tiny,
     plain, about_usual = (onnx_graph(each, PROBE[0]) for each in (network, centred(network, PROBE[:3] * 0.9)))
     np.testing.assert_allclose(outputs(onnx_runner("", about_usual)), wanted, atol=1e-5)
     shifts = [mean_shift_m(outputs(onnx_runner("", quantised(graph, False))), wanted) for graph in (plain, about_usual)]
-    assert 0 < shifts[1] < shifts[0] / 4
+    assert shifts[1] < shifts[0] / 4
+    products = Counter(node.op_type for node in onnx.load_from_string(quantised(about_usual, False)).graph.node)
+    assert products["MatMulInteger"] == sum(isinstance(module, torch.nn.Linear) for module in network.modules())
 
 
 @pytest.mark.parametrize("name", ["cpu bfloat16", "cuda float32", "cuda float16"])

@@ -25,6 +25,7 @@ def onnx_graph(network: nn.Module, example: Array) -> bytes:
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but takes a fifth of the time, which every first load would wait for.
         warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.filterwarnings("ignore", "Constant folding")  # of padding, which ONNX Runtime folds
         warnings.simplefilter("ignore", torch.jit.TracerWarning)  # shapes are fixed, so they may become constants
         torch.onnx.export(
             network,

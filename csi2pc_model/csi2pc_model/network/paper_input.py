@@ -34,6 +34,7 @@ def amplitude_and_phase(window: Sequence[Track], settings: PaperSettings) -> NDA
     decibels = np.where(known, decibels, packet_means)
     amplitude = (decibels - decibels.min()) / (np.ptp(decibels) or 1)
     phase = np.angle(np.where(known, values, 1))
+    phase[phase < 1e-5 - np.pi] = np.pi  # a sample on the negative real axis, whichever way it was rounded
     return np.ascontiguousarray(np.stack([amplitude, phase]).transpose(2, 3, 0, 1), np.float32)
 
 

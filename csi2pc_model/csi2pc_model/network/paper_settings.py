@@ -9,27 +9,27 @@ class PaperSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     preset: Literal["paper"] = "paper"
-    window_s: float = Field(0.1, gt=0, le=3)
-    rate_hz: float = Field(100.0, gt=0, le=2000)
-    points: int = Field(1200, ge=1, le=16384)
+    window_s: float = Field(default=0.1, gt=0, le=3)
+    rate_hz: float = Field(default=100.0, gt=0, le=2000)
+    points: int = Field(default=1200, ge=1, le=16384)
 
-    width: int = Field(512, ge=1, le=2048)
-    heads: int = Field(4, ge=1)
-    encoder_layers: int = Field(4, ge=1, le=24)
-    decoder_layers: int = Field(4, ge=1, le=24)
-    feed_forward: int = Field(2048, ge=1, le=8192)
-    dropout: float = Field(0.1, ge=0, lt=1)
+    width: int = Field(default=512, ge=1, le=2048)
+    heads: int = Field(default=4, ge=1)
+    encoder_layers: int = Field(default=4, ge=1, le=24)
+    decoder_layers: int = Field(default=4, ge=1, le=24)
+    feed_forward: int = Field(default=2048, ge=1, le=8192)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     head: Literal["linear", "two-layer", "pointnet"] = "linear"
-    transform_size: int = Field(64, ge=1, le=512)  # K, of the PointNet head's K x K feature transform
-    regulariser_weight: float = Field(0.1, ge=0)  # lambda of the paper's Eq. 4
+    transform_size: int = Field(default=64, ge=1, le=512)  # K, of the PointNet head's K x K feature transform
+    regulariser_weight: float = Field(default=0.1, ge=0)  # lambda of the paper's Eq. 4
 
     # The mean and deviation that standardise the input. Without them, each window's own are used.
     input_moments: tuple[float, float] | None = None
 
-    epochs: int = Field(50, ge=1)
-    batch_size: int = Field(24, ge=1)
-    learning_rate: float = Field(1e-4, gt=0)
-    halve_every: int = Field(10, ge=1)  # epochs
+    epochs: int = Field(default=50, ge=1)
+    batch_size: int = Field(default=24, ge=1)
+    learning_rate: float = Field(default=1e-4, gt=0)
+    halve_every: int = Field(default=10, ge=1)  # epochs
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

@@ -23,7 +23,8 @@ class Centred(nn.Module):
 
     def __init__(self, linear: nn.Linear, usual: Tensor) -> None:
         super().__init__()
-        self.matrix, self.usual, self.usual_output = linear.weight.T.contiguous(), usual, linear(usual)
+        self.matrix = nn.Buffer(linear.weight.T.contiguous())  # only stored tensors are quantised
+        self.usual, self.usual_output = nn.Buffer(usual), nn.Buffer(linear(usual))
 
     def forward(self, x: Tensor) -> Tensor:
         return (x - self.usual) @ self.matrix + self.usual_output

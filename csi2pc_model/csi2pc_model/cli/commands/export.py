@@ -1,0 +1,15 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    model: Annotated[Path, typer.Argument(help="A model folder.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.onnx", help="The new file.")],
+) -> None:
+    """Write a model's network as ONNX, for other runtimes."""
+    from csi2pc_model.network.export_model import export_model
+
+    export_model(model, out)
+    print(out)

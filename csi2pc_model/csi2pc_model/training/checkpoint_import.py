@@ -1,0 +1,85 @@
+"""Makes a model folder of the authors' checkpoint, fitting what that leaves out: the scales of input and output."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.files import staged
+from csi2pc_model.network.card import Card, Source
+from csi2pc_model.network.chamfer import chamfer
+from csi2pc_model.network.folder import write_folder
+from csi2pc_model.network.paper import PaperNetwork
+from csi2pc_model.network.paper_input import amplitude_and_phase, paper_layout
+from csi2pc_model.network.paper_settings import PaperSettings
+from csi2pc_model.radios.packet import Stream
+from csi2pc_model.recordings.mmfi import mmfi_tones
+from csi2pc_model.recordings.pairs import load_pairs, with_scans
+from csi2pc_model.recordings.recording import Recording
+from csi2pc_model.terminal import progress, say
+from csi2pc_model.training.checkpoint import read_checkpoint
+from csi2pc_model.training.examples import spread_frames
+from csi2pc_model.training.paper import Frame, paper_batch, window_of
+from csi2pc_model.training.saving import save_model
+from csi2pc_model.training.sites import survey
+
+INPUT_FRAMES = 200
+SCALE_FRAMES = 16
+
+
+@torch.no_grad()
+def fit_scale(network: PaperNetwork, settings: PaperSettings, frames: Sequence[Frame]) -> float:
+    """Set the network's scale and offset, and give the Chamfer distance that is left.
+
+    The authors took one mean from every coordinate and divided by one deviation. The scans' own are a first guess;
+    theirs included padding, so the two numbers are then moved to where the clouds fit best.
+    """
+    inputs, scans = paper_batch(frames, settings, np.random.default_rng(0))
+    clouds = torch.cat([network(csi[None]) for csi in progress(inputs, "Fitting the scale", len(inputs))])
+
+    def error(guess: Sequence[float]) -> float:
+        return float(chamfer(clouds * abs(guess[0]) + guess[1], scans)) / 2
+
+    start = np.array([scans.std(), scans.mean()], np.float64)
+    simplex = start + 0.2 * start[0] * np.eye(3, 2)
+    best = minimize(error, start, method="Nelder-Mead", options={"initial_simplex": simplex, "xatol": 1e-3})
+    network.scale.fill_(abs(best.x[0]))
+    network.offset.fill_(best.x[1])
+    return float(best.fun)
+
+
+def import_checkpoint(path: Path, out: Path, recordings: Sequence[Recording]) -> Card:
+    """With no recordings, the clouds stay in the authors' standardised units."""
+    settings, network = read_checkpoint(path)
+    chains, tones = len(network.antennas), len(network.tones)
+    stream = Stream("csi", "", chains, 1, tuple(mmfi_tones(tones)[0].tolist()))
+    if not recordings:
+        say("The checkpoint holds no scale, so clouds will not be in metres. Name recordings with LiDAR to fit one.")
+        card = Card(network=settings, streams=[stream], frame_id="lidar", metric=False)
+        with staged(out) as draft:
+            write_folder(draft, card, network, [], np.zeros((1, chains, tones, 2, settings.slots), np.float32))
+        return card
+
+    paired = with_scans(load_pairs(recordings))
+    if paper_layout(paired[0].streams) != (chains, tones):
+        heard = "; ".join(map(str, paired[0].streams))
+        raise InputError(paired[0].path, f"has {heard}, and {path} takes {chains} antennas x {tones} tones")
+    frames = spread_frames(paired, INPUT_FRAMES)
+    inputs = np.stack([amplitude_and_phase(window_of(frame, settings), settings) for frame in frames])
+    settings = settings.model_copy(update={"input_moments": (float(inputs.mean()), float(inputs.std()))})
+    error = fit_scale(network, settings, spread_frames(paired, SCALE_FRAMES))
+    say(f"Scale {network.scale:.3f} m, offset {network.offset[0]:.3f} m; Chamfer distance {error:.3f} m on these scans")
+    found = survey(paired, 0, settings.window_s)
+    card = Card(
+        network=settings,
+        streams=paired[0].streams,
+        frame_id=paired[0].frame_id,
+        sites=found.names,
+        simulated=any(pairs.simulated for pairs in paired),
+        trained_on=[Source(name=pairs.name, digest=pairs.digest, held_out=False) for pairs in paired],
+    )
+    save_model(out, card, network, found.sites, paired)
+    return card
