@@ -28,8 +28,7 @@ class Frame(NamedTuple):
 
 def write_playback(out: Path, frames: Sequence[Frame], title: str, figures: dict[str, str], simulated: bool) -> None:
     """Play `frames` at 10 Hz, under `figures` (name: value). A frame adds about 20 kB to the page."""
-    with staged(out, replace=True) as draft:
-        write_page(draft, "playback.html", frames, len(frames), title=title, figures=figures, simulated=simulated)
+    write_page(out, "playback.html", frames, len(frames), title=title, figures=figures, simulated=simulated)
 
 
 def write_page(out: Path, template: str, frames: Sequence[Frame], played: int, **values: Any) -> None:
@@ -44,12 +43,15 @@ def write_page(out: Path, template: str, frames: Sequence[Frame], played: int, *
         "frames": [_packed(frame) for frame in frames],
     }
     page = pages.get_template(template).render(plotly=get_plotlyjs(), clouds=clouds, **values)
-    out.write_text(page, encoding="utf-8", errors="backslashreplace")
+    with staged(out, replace=True) as draft:
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
 def _bounds(frames: Sequence[Frame]) -> list[list[float]]:
     """The range of each axis: one for all frames, so that the view holds still, and deaf to a few strays."""
-    points = np.concatenate([np.zeros((1, 3)), *(cloud for f in frames for cloud in (f.truth, f.predicted))])
+    points = np.concatenate(
+        [np.zeros((1, 3)), *(cloud for f in frames for cloud in (f.truth, f.predicted))]
+    )  # never empty
     low, high = np.nanquantile(points, (0.0005, 0.9995), axis=0)
     return np.stack([low - 0.2, high + 0.2], axis=1).round(2).tolist()
 

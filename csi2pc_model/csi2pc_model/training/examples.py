@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -122,7 +123,6 @@ def load_examples(folder: Path) -> Examples:
 
 
 def _gather(recordings: list[Pairs], window_s: float, points: int, most: int) -> RoomExamples:
-    rng = np.random.default_rng(0)
     dense = room_of(recordings)
     room = Room(dense)
     frames = spread_frames(recordings, most)
@@ -136,8 +136,8 @@ def _gather(recordings: list[Pairs], window_s: float, points: int, most: int) ->
         scan = pairs.scan(frame)
         bodies = find_bodies(scan[room.moving(scan)])
         keys.append(window_key(window(pairs, frame), basis))
-        moving.append(rng.permutation(join(bodies))[:EXAMPLE_POINTS])
-        centres.append(np.array([np.median(body, axis=0) for body in bodies], np.float32).reshape(-1, 3))
+        moving.append(_sample(bodies, EXAMPLE_POINTS))
+        centres.append(centres_of(bodies))
         centred += [
             (b - c * np.float32((1, 1, 0)))[:: len(b) // 400 + 1] for b, c in zip(bodies, centres[-1], strict=True)
         ]
@@ -145,13 +145,14 @@ def _gather(recordings: list[Pairs], window_s: float, points: int, most: int) ->
     scans = [pairs.scan(frame) for pairs, frame in spread_frames(recordings, FITTED_SCANS)]
     counts = [len(people) for people in centres if len(people)]
     body_points = min(EXAMPLE_POINTS, points // 4)
+    empty = _fit_cloud([scan[~room.moving(scan)] for scan in scans[::4]], _cover(dense, points - body_points))
     return RoomExamples(
         room=dense,
-        empty=_fit_cloud([scan[~room.moving(scan)] for scan in scans[::4]], points - body_points),
-        whole=_fit_cloud(scans, points),
-        moving=_fit_cloud(moving, body_points),
-        people=np.repeat(_fit_cloud(centres, 1), np.bincount([0, *counts])[1:].argmax() + 1 if counts else 0, axis=0),
-        body=_fit_cloud(centred, body_points),
+        empty=empty,
+        whole=_fit_cloud(scans, join([_cover(empty, points - 2 * body_points), _sample(moving, 2 * body_points)])),
+        moving=_fit_cloud(moving, _sample(moving, body_points)),
+        people=np.repeat(_fit_cloud(centres, _sample(centres, 1)), mode(counts or [0]), axis=0),
+        body=_fit_cloud(centred, _sample(centred, body_points)),
         basis=basis,
         keys=np.stack(keys),
         bodies=join(moving),
@@ -163,17 +164,32 @@ def join(clouds: Sequence[Points]) -> Points:
     return np.concatenate([np.empty((0, 3), np.float32), *clouds])
 
 
-def _fit_cloud(targets: list[Points], count: int) -> Points:
-    """At most `count` points with a low mean Chamfer distance to the targets.
+def centres_of(bodies: Sequence[Points]) -> Points:
+    return join([np.median(body, axis=0, keepdims=True) for body in bodies])
+
+
+def _sample(clouds: Sequence[Points], count: int) -> Points:
+    return np.random.default_rng(0).permutation(join(clouds))[:count]
+
+
+def _cover(points: Points, count: int) -> Points:
+    """At most `count` of the points, leaving no large gap."""
+    import open3d as o3d
+
+    cloud = o3d.geometry.PointCloud(o3d.utility.Vector3dVector(points.astype(np.float64)))
+    return np.asarray(cloud.farthest_point_down_sample(min(count, len(points))).points, np.float32)
+
+
+def _fit_cloud(targets: list[Points], cloud: Points) -> Points:
+    """Move `cloud` so as to lower its mean Chamfer distance to the targets.
 
     Each round moves every point toward the geometric median of those it is matched with (Weiszfeld's step).
     """
     targets = [target for target in targets if len(target)]
     targets = targets[:: len(targets) // (2 * FITTED_SCANS) + 1]
-    if not targets:
-        return join([])
+    if not targets or not len(cloud):
+        return cloud
     every = join(targets)
-    cloud = np.random.default_rng(0).permutation(every)[:count]
     trees = [KDTree(target) for target in targets]
     shares = np.concatenate([np.full(len(target), 1 / len(target)) for target in targets])
     shares = np.r_[shares, np.full(len(cloud) * len(targets), 1 / len(cloud))]

@@ -7,7 +7,7 @@ const views = {
   truth: [["room", "room", 1.6, 1], ["person", "person", 2.4, 1]],
   predicted: [["predictedRoom", "room", 1.6, 1], ["person", "person", 2.4, 0.25], ["predictedPerson", "predicted", 2.4, 1]],
 };
-let camera = { eye: { x: -1.2, y: -0.4, z: 0.7 }, center: { x: 0, y: 0, z: -0.2 } };
+let camera = { eye: { x: -1.05, y: -0.35, z: 0.6 }, center: { x: 0, y: 0, z: -0.15 } };
 let shown = 0;
 let playing = false;
 let dragging = false;

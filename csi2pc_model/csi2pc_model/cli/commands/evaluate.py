@@ -1,0 +1,56 @@
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from csi2pc_model.cli import options
+from csi2pc_model.errors import InputError
+from csi2pc_model.files import refuse_unwritable
+from csi2pc_model.terminal import say
+
+
+def command(
+    model: Annotated[Path, typer.Argument(help="A model folder.")],
+    data: Annotated[list[Path], typer.Argument(help="Bags, folders of bags and MM-Fi trees, with LiDAR.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write an offline page.")] = None,
+    protocol: Annotated[
+        Literal["subject", "room", "room-reverse"] | None,
+        typer.Option(help="Score only the paper's test subjects or rooms."),
+    ] = None,
+    csi_topic: options.CsiTopic = "",
+    lidar_topic: options.LidarTopic = "",
+    frame: options.Frame = "",
+    crop: options.Crop = None,
+    transmitter: options.Transmitter = "",
+) -> None:
+    """Score a model against LiDAR, and say whether it beats the baselines."""
+    if report:
+        if report.is_dir():
+            raise InputError(report, "is a folder; --report takes a new file, such as report.html")
+        refuse_unwritable(report)
+
+    from csi2pc_model.evaluation.evaluate import evaluate
+    from csi2pc_model.evaluation.report import write_report
+    from csi2pc_model.evaluation.summary import summarise
+    from csi2pc_model.evaluation.table import print_summary
+    from csi2pc_model.network.model import load
+    from csi2pc_model.recordings.read import find_recordings
+    from csi2pc_model.training.split import split
+
+    loaded = load(model)
+    recordings = find_recordings(
+        data, options.read_options(csi_topic, lidar_topic, frame, crop, transmitter=transmitter)
+    )
+    results = evaluate(loaded, split(recordings, protocol)[2] if protocol else recordings)
+    summary = summarise(loaded, results)
+    if as_json:
+        print(json.dumps(summary, indent=1, allow_nan=False))
+        for note in summary["notes"]:
+            say(note)
+    else:
+        print_summary(summary)
+    if report:
+        write_report(report, loaded, results, summary)
+        say(f"wrote {report}")
