@@ -40,3 +40,25 @@ def csi2pc():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """Short simulated bags of one room: R01/S01 to S03, each with two walks and a visit."""
+    from csi2pc_model.simulation.scenario import default_scenarios
+    from csi2pc_model.simulation.simulate import write_simulated
+
+    folder = tmp_path_factory.mktemp("data") / "simulated bags"
+    write_simulated(folder, default_scenarios((1, 2, 3), actions=("walk", "walk", "visit"), seconds=20))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(simulated, tmp_path_factory):
+    """A fast model, briefly trained on S01 and S02 of `simulated`."""
+    from csi2pc_model.recordings.read import find_recordings
+    from csi2pc_model.training.train import train
+
+    folder = tmp_path_factory.mktemp("models") / "trained model"
+    train(find_recordings([simulated / "R01/S01", simulated / "R01/S02"]), folder, overrides={"steps": 400})
+    return folder

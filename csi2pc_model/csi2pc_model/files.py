@@ -24,6 +24,20 @@ def refuse_existing(out: Path) -> None:
         raise InputError(out, "already exists; remove it or choose another path")
 
 
+def refuse_unwritable(out: Path) -> None:
+    """Fail now, before long work, if `staged` would fail after it."""
+    refuse_existing(out)
+    _holder(out).rmdir()
+
+
+def _holder(out: Path) -> Path:
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=".unfinished-", dir=out.absolute().parent))
+    except OSError as error:
+        raise InputError(out, f"cannot be written: {error.strerror}") from error
+
+
 @contextmanager
 def staged(out: Path, *, replace: bool = False) -> Iterator[Path]:
     """Yield a path, not yet made, whose file or folder moves to `out` only if the block succeeds.
@@ -33,11 +47,7 @@ def staged(out: Path, *, replace: bool = False) -> Iterator[Path]:
     """
     if not replace:
         refuse_existing(out)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        holder = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=out.parent))
-    except OSError as error:
-        raise InputError(out, f"cannot be written: {error.strerror}") from error
+    holder = _holder(out)
     try:
         draft = holder / out.absolute().name
         yield draft

@@ -12,7 +12,9 @@ def slot_edges(stamps: NDArray[np.int64], end_ns: int, rate_hz: float, count: in
     return np.searchsorted(stamps, end_ns - before_end_ns, side="right")
 
 
-def slot_means(stamps: NDArray[np.int64], values: NDArray[Any], end_ns: int, rate_hz: float, count: int) -> NDArray[Any]:
+def slot_means(
+    stamps: NDArray[np.int64], values: NDArray[Any], end_ns: int, rate_hz: float, count: int
+) -> NDArray[Any]:
     """The mean of `values` (packet, ...) in each of `count` slots that end at `end_ns`.
 
     An empty slot repeats the packet before it, or the first one if there is none. Raw phase is random from

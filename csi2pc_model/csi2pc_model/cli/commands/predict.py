@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from csi2pc_model.cli.options import Chip, CsiTopic, Format, LidarTopic, ToneOrder, Transmitter, read_options
+
+
+def command(
+    model: Annotated[Path, typer.Argument(help="A model folder.")],
+    data: Annotated[list[Path], typer.Argument(help="Captures, bags, folders of bags and MM-Fi trees.")],
+    out: Annotated[Path, typer.Option(help="The folder to make.")],
+    precision: Annotated[
+        Literal["auto", "float32"], typer.Option(help="auto is the fastest path within 1 cm of float32.")
+    ] = "auto",
+    csi_topic: CsiTopic = "",
+    lidar_topic: LidarTopic = "",
+    format: Format = "",
+    chip: Chip = "",
+    tone_order: ToneOrder = "",
+    transmitter: Transmitter = "",
+) -> None:
+    """Write one PLY cloud a frame. Needs no LiDAR."""
+    from csi2pc_model.evaluation.predictions import write_predictions
+    from csi2pc_model.files import refuse_unwritable
+    from csi2pc_model.network.model import load
+    from csi2pc_model.recordings.read import find_recordings
+    from csi2pc_model.terminal import printable
+
+    refuse_unwritable(out)
+    options = read_options(
+        csi_topic, lidar_topic, format=format, chip=chip, tone_order=tone_order, transmitter=transmitter
+    )
+    recordings = find_recordings(data, options)
+    print(printable(f"Wrote {write_predictions(load(model, precision), recordings, out):,} clouds to {out}"))

@@ -1,0 +1,76 @@
+"""Takes the receiver's faults out of packets: each chain's gain and phase, and one phase slope over the tones.
+
+They are far larger than a person's echo and change with every packet, so each is fitted against a known channel.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+Channel = NDArray[np.complex64]  # (..., chain, tone)
+
+TINY = np.float32(1e-20)
+
+
+@cache
+def _spacing(tones: tuple[int, ...]) -> tuple[NDArray[np.float32], int, NDArray[np.complex64]]:
+    """The tones, their usual step, and which neighbours are that far apart."""
+    steps = np.diff(tones).astype(int)
+    step = int(np.bincount([*steps, 1]).argmax())
+    return np.array(tones, np.float32), step, (steps == step).astype(np.complex64)
+
+
+def _turn(angles: NDArray[np.float32]) -> NDArray[np.complex64]:
+    """exp(-j angles), many times faster than the complex exponential."""
+    turn = np.empty(angles.shape, np.complex64)
+    turn.real, turn.imag = np.cos(angles), -np.sin(angles)
+    return turn
+
+
+def _norms(values: Channel) -> NDArray[np.float32]:
+    parts = values.view(np.float32)
+    return np.sqrt(np.einsum("...i,...i->...", parts, parts)) + TINY
+
+
+def unit(values: Channel) -> Channel:
+    """Each chain scaled to length 1. A dead one stays 0."""
+    return values / _norms(values)[..., None]
+
+
+def align(values: Channel, reference: Channel, tones: tuple[int, ...]) -> Channel:
+    """Packets (packet, chain, tone) as near as their faults allow to `reference`, whose chains have length 1."""
+    index, step, neighbours = _spacing(tones)
+    gains = 1 / _norms(values)
+    # Against the reference, the room cancels and the slope is left. Neighbouring tones give it without ambiguity.
+    against = values * reference.conj()
+    pairs = np.vecdot(against[..., :-1], against[..., 1:] * neighbours)
+    slope = np.angle((pairs * gains * gains).sum(1)) / np.float32(step)
+
+    # One Newton step on the whole band then brings it down to the noise.
+    power = np.abs(reference) ** 2
+    middle = power @ index
+    spread = (power @ index**2 - middle**2).sum() + TINY
+    turn = _turn(slope[:, None] * index)
+    sums = against @ np.stack([turn, turn * index], axis=2)
+    match, moment = sums[..., 0] * gains, sums[..., 1] * gains
+    correction = ((moment - middle * match) * match.conj()).imag.sum(1) / spread
+
+    aligned = values * _turn((slope + correction)[:, None] * index)[:, None]
+    aligned *= (_turn(np.angle(match) - correction[:, None] * middle) * gains)[..., None]
+    return aligned
+
+
+def mean_channel(values: Channel, tones: tuple[int, ...], start: Channel | None = None) -> Channel:
+    """The channel that the packets share. Its phases follow those of `start`, where that is given."""
+    reference = unit(values[len(values) // 2]) if start is None else start
+    # A chain that is dead in the first guess must still get one.
+    reference = np.where(np.any(reference, axis=1)[:, None], reference, unit(values[0]))
+    for _ in range(3):
+        reference = unit(align(values, reference, tones).mean(0))
+    return reference
+
+
+def mismatch(a: Channel, b: Channel, tones: tuple[int, ...]) -> float:
+    """The power of the difference between two mean channels, as a share of their own."""
+    return float(np.square(np.abs(align(a[None], b, tones)[0] - b)).sum(1).mean())

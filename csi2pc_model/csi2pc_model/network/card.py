@@ -1,0 +1,77 @@
+"""model.json: what a model is, what it listens to, and what it was trained on."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.network.fast_settings import FastSettings
+from csi2pc_model.network.paper_settings import PaperSettings
+from csi2pc_model.radios.packet import Stream
+
+VERSION = 1
+CARD_FILE = "model.json"
+MOST_CARD_BYTES = 16 * 2**20
+MOST_SITES = 64
+
+Settings = Annotated[FastSettings | PaperSettings, Field(discriminator="preset")]
+
+
+class Source(BaseModel):
+    name: str
+    digest: str
+    held_out: bool  # used only for validation
+
+
+class Card(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    version: int = VERSION
+    network: Settings
+    streams: list[Stream] = Field(min_length=1)
+    frame_id: str
+    sites: list[str] = Field([], max_length=MOST_SITES)
+    simulated: bool = False
+    metric: bool = True  # False for an imported checkpoint whose scale was never fitted
+    trained_on: list[Source] = []
+    history: list[dict[str, float]] = []
+
+    def lines(self) -> list[str]:
+        network, held_out = self.network, sum(source.held_out for source in self.trained_on)
+        lines = [
+            f"preset {network.preset}: {network.points} points in frame {self.frame_id}"
+            + ("" if self.metric else ", in standardised units and not in metres"),
+            f"window of {network.window_s:g} s at {network.rate_hz:g} Hz",
+            *(f"listens to {stream}" for stream in self.streams),
+            f"sites: {', '.join(self.sites) or 'none'}",
+            f"trained on {len(self.trained_on) - held_out} recordings, with {held_out} more held out"
+            + (" (simulated)" if self.simulated else ""),
+        ]
+        if self.history:
+            lines.append(f"validation error {min(entry['validation'] for entry in self.history):.3f} m")
+        return lines
+
+
+def explain(error: ValidationError) -> str:
+    return "; ".join(": ".join([*map(str, fault["loc"][-1:]), fault["msg"]]) for fault in error.errors()[:3])
+
+
+def read_card(folder: Path | str) -> Card:
+    path = Path(folder) / CARD_FILE
+    if not path.is_file():
+        raise InputError(folder, f"is not a trained model: it has no {CARD_FILE}; make one with `csi2pc train`")
+    if path.stat().st_size > MOST_CARD_BYTES:
+        raise InputError(path, f"is larger than the limit of {MOST_CARD_BYTES // 2**20} MiB")
+    try:
+        fields = json.loads(path.read_bytes())
+        version = int(fields["version"])
+    except (ValueError, TypeError, KeyError, RecursionError, OverflowError) as error:
+        raise InputError(path, f"is cut, damaged or not csi2pc's ({error})") from error
+    if version > VERSION:
+        raise InputError(path, f"has format version {version}, and this csi2pc reads up to {VERSION}; upgrade it")
+    try:
+        return Card.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(path, f"is damaged: {explain(error)}") from error

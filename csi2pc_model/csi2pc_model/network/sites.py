@@ -1,0 +1,78 @@
+"""A site is one room with its radios in one placement: what the model knows of its channel and its surfaces."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi2pc_model.network.alignment import Channel, align
+from csi2pc_model.recordings.recording import Points
+from csi2pc_model.recordings.streams import Track
+
+Echo = NDArray[np.complex64]  # (..., direction): what people add to the channel
+
+CHOOSING_PACKETS = 12
+NOISE_ALLOWANCE = 4.0
+
+
+class Link(NamedTuple):
+    """One receiver's channel at a site."""
+
+    reference: Channel  # the mean channel
+    weights: NDArray[np.float32]  # (chain, 1), which scale the noise to 1
+    basis: NDArray[np.complex64]  # (chain * tone, direction): where the weighted residual varies most
+    variances: NDArray[np.float32]  # (direction,)
+    projection: NDArray[np.complex64]  # (chain * tone, the network's directions), from residual to echo
+    limits: NDArray[np.float32]  # the most `departure` that is still familiar
+
+    def aligned(self, track: Track) -> Channel:
+        return align(track.values, self.reference, track.stream.tones)
+
+    def echo(self, aligned: Channel) -> Echo:
+        return aligned.reshape(len(aligned), -1) @ self.projection - self.reference.ravel() @ self.projection
+
+    def departure(self, aligned: Channel) -> NDArray[np.float32]:
+        """How far the packets' mean is from the reference: along the directions that people move it, and off them."""
+        residual = ((aligned.mean(0) - self.reference) * self.weights).ravel()
+        along = np.abs(residual.conj() @ self.basis) ** 2
+        off = np.vdot(residual, residual).real - along.sum()
+        noise = NOISE_ALLOWANCE / len(aligned)  # what is left of it in the mean, with room for a noisier day
+        return np.array([np.mean(along / self.variances), off / len(residual)], np.float32) - np.float32(noise)
+
+    def novelty(self, aligned: Channel) -> float:
+        return max(0.0, float((self.departure(aligned) / self.limits).max()))
+
+
+class Site(NamedTuple):
+    links: list[Link]  # one for each of the model's streams
+    room: Points  # the fixed surfaces, dense
+
+
+def nearest_site(sites: Sequence[Site], window: Sequence[Track]) -> int:
+    """The site whose mean channel is most like the window's."""
+    if len(sites) == 1:
+        return 0
+    few = [track._replace(values=track.values[:: len(track.values) // CHOOSING_PACKETS + 1].copy()) for track in window]
+
+    def distance(site: Site) -> float:
+        pairs = [(link, track) for link, track in zip(site.links, few, strict=True) if len(track.values)]
+        return sum(float(np.linalg.norm(link.aligned(track).mean(0) - link.reference)) for link, track in pairs)
+
+    return int(np.argmin([distance(site) for site in sites]))
+
+
+def sites_to_arrays(sites: Sequence[Site]) -> dict[str, NDArray[Any]]:
+    arrays: dict[str, NDArray[Any]] = {}
+    for i, site in enumerate(sites):
+        arrays[f"{i}.room"] = site.room
+        for j, link in enumerate(site.links):
+            arrays |= {f"{i}.{j}.{name}": array for name, array in link._asdict().items()}
+    return arrays
+
+
+def sites_from_arrays(arrays: Mapping[str, NDArray[Any]], sites: int, links: int) -> list[Site]:
+    def link(prefix: str) -> Link:
+        return Link(*(arrays[f"{prefix}.{name}"] for name in Link._fields))
+
+    return [Site([link(f"{i}.{j}") for j in range(links)], arrays[f"{i}.room"]) for i in range(sites)]

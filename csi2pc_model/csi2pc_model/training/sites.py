@@ -1,0 +1,145 @@
+"""Finds the sites in the training data, and measures each one's channel and fixed room."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse.linalg import svds
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.network.alignment import Channel, align, mean_channel, mismatch
+from csi2pc_model.network.card import MOST_SITES
+from csi2pc_model.network.sites import Link, Site
+from csi2pc_model.recordings.pairs import Pairs
+from csi2pc_model.terminal import progress
+from csi2pc_model.training.examples import group_by_room, room_of, spread_frames
+
+OTHER_SITE = 0.25  # the mismatch of mean channels past which the radios must have moved
+SAMPLE_VALUES = 4_000_000
+MOST_SAMPLES = 10_000
+BASIS_SIZE = 12
+LIMIT_WINDOWS = 400
+LIMIT_MARGINS = (4.0, 4.0)
+LEAST_LIMITS = (4.0, 0.25)
+
+
+def _sample(recordings: Sequence[Pairs], stream: int, most: int) -> Channel:
+    """One packet from each of `most` frames or, with fewer frames than that, several."""
+    frames = spread_frames(recordings, min(most, 2000))
+    each = max(1, most // len(frames))
+    recent = (pairs.window(int(pairs.ends[frame]), 0.25)[stream].values for pairs, frame in frames)
+    return np.concatenate([values[-2 * each :: 2].copy() for values in recent])
+
+
+def group_by_site(recordings: Sequence[Pairs]) -> list[list[Pairs]]:
+    """Recordings share a site if their LiDAR shows one room and their mean channels are alike."""
+    sites: list[list[Pairs]] = []
+    tones = recordings[0].streams[0].tones
+    for room in group_by_room(recordings):
+        groups: list[tuple[Channel, list[Pairs]]] = []
+        for pairs in room:
+            channel = mean_channel(_sample([pairs], 0, 60), tones)
+            distances = [mismatch(channel, first, tones) for first, _ in groups]
+            if min(distances, default=np.inf) < OTHER_SITE:
+                groups[int(np.argmin(distances))][1].append(pairs)
+            else:
+                groups.append((channel, [pairs]))
+        sites += [group for _, group in groups]
+    if len(sites) > MOST_SITES:
+        raise InputError("the data", f"has {len(sites)} rooms or radio placements, and a model holds {MOST_SITES}")
+    return sites
+
+
+def _fit_link(samples: Channel, tones: tuple[int, ...]) -> Link:
+    """All but the projection and the limits."""
+    reference = mean_channel(samples, tones)
+    residual = align(samples, reference, tones) - reference
+    # A channel is smooth over the tones and noise is not.
+    noise = np.median(np.square(np.abs(np.diff(residual))).mean(2), axis=0) / 2
+    weights = np.where(noise > 0, (noise + 1e-12) ** -0.5, 0).astype(np.float32)[:, None]
+    residual = (residual * weights).reshape(len(samples), -1)
+    lengths = np.linalg.norm(residual, axis=1, keepdims=True)
+    residual *= np.minimum(1, np.quantile(lengths, 0.95) / (lengths + 1e-9))  # a few damaged packets must not lead
+    _, singular, rows = svds(residual, min(BASIS_SIZE, min(residual.shape) - 2), tol=1e-3, random_state=0)
+    order = np.argsort(-singular)
+    variances = np.maximum(singular[order] ** 2 / len(samples), 1).astype(np.float32)
+    return Link(
+        reference,
+        weights,
+        rows[order].T.astype(np.complex64),
+        variances,
+        np.empty(0, np.complex64),
+        np.empty(0, np.float32),
+    )
+
+
+def _with_projections(links: list[Link], directions: int) -> list[Link]:
+    """Share the network's directions among the receivers, strongest first. Weak ones are raised, but not to the same level."""
+    ranked = sorted((-variance, i, k) for i, link in enumerate(links) for k, variance in enumerate(link.variances))
+    projections = [np.zeros((len(link.basis), directions), np.complex64) for link in links]
+    for column, (_, i, k) in enumerate(ranked[:directions]):
+        link = links[i]
+        weights = np.broadcast_to(link.weights, link.reference.shape).ravel()
+        projections[i][:, column] = link.basis[:, k].conj() * weights * link.variances[k] ** -0.25
+    return [link._replace(projection=projection) for link, projection in zip(links, projections, strict=True)]
+
+
+def _limits(link: Link, stream: int, recordings: Sequence[Pairs], window_s: float) -> NDArray[np.float32]:
+    """Well past nearly all that the training windows show, short ones included."""
+    departures = []
+    for i, (pairs, frame) in enumerate(spread_frames(recordings, LIMIT_WINDOWS)):
+        track = pairs.window(int(pairs.ends[frame]), window_s if i % 8 else min(window_s, 0.3))[stream]
+        if len(track.stamps):
+            departures.append(link.departure(link.aligned(track)))
+    return np.maximum(np.quantile(departures, 0.99, axis=0) * LIMIT_MARGINS, LEAST_LIMITS).astype(np.float32)
+
+
+def _fit_site(
+    recordings: Sequence[Pairs], directions: int, window_s: float, earlier: Sequence[Site]
+) -> tuple[Site, int | None]:
+    """The site, and which of the `earlier` ones it is, if any. It then keeps that one's directions."""
+    streams = recordings[0].streams
+    sizes = [stream.receive_count * stream.transmit_count * len(stream.tones) for stream in streams]
+    samples = [_sample(recordings, i, min(MOST_SAMPLES, SAMPLE_VALUES // size)) for i, size in enumerate(sizes)]
+    if min(map(len, samples)) < 4 or min(sizes) < 4:
+        raise InputError(recordings[0].path, "has too little CSI to learn from; record for a minute or more")
+    links = [_fit_link(values, stream.tones) for values, stream in zip(samples, streams, strict=True)]
+    distances = [
+        max(
+            mismatch(new.reference, old.reference, stream.tones)
+            for new, old, stream in zip(links, site.links, streams, strict=True)
+        )
+        for site in earlier
+    ]
+    same = int(np.argmin(distances)) if min(distances, default=np.inf) < OTHER_SITE else None
+    if same is None:
+        links = _with_projections(links, directions)
+    else:
+        links = [
+            old._replace(reference=mean_channel(values, stream.tones, old.reference))
+            for old, values, stream in zip(earlier[same].links, samples, streams, strict=True)
+        ]
+    links = [link._replace(limits=_limits(link, i, recordings, window_s)) for i, link in enumerate(links)]
+    room = room_of(recordings)
+    if not len(room):
+        raise InputError(recordings[0].path, "has no surface that stays still in its scans; the LiDAR must be fixed")
+    return Site(links, room), same
+
+
+class Survey(NamedTuple):
+    sites: list[Site]
+    names: list[str]
+    recordings: list[tuple[Pairs, int]]  # with their site's number
+    same_as: list[int | None]  # each site's number in the earlier model
+
+
+def survey(recordings: Sequence[Pairs], directions: int, window_s: float, earlier: Sequence[Site] = ()) -> Survey:
+    groups = group_by_site(recordings)
+    fitted = [_fit_site(group, directions, window_s, earlier) for group in progress(groups, "Surveying", len(groups))]
+    return Survey(
+        [site for site, _ in fitted],
+        [group[0].labels.room or group[0].name for group in groups],
+        [(pairs, number) for number, group in enumerate(groups) for pairs in group],
+        [same for _, same in fitted],
+    )

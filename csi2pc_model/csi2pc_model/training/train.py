@@ -1,0 +1,118 @@
+"""From recordings to a model folder."""
+
+import hashlib
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from safetensors.torch import load_file
+from threadpoolctl import threadpool_limits
+
+from csi2pc_model.files import refuse_unwritable
+from csi2pc_model.network.card import Card, Source, read_card
+from csi2pc_model.network.fast_settings import FastSettings
+from csi2pc_model.network.folder import build_network, read_folder
+from csi2pc_model.recordings.pairs import Pairs, load_pairs, with_scans
+from csi2pc_model.recordings.recording import Recording
+from csi2pc_model.terminal import say
+from csi2pc_model.training.fast import FastTask
+from csi2pc_model.training.loop import fit, is_leader
+from csi2pc_model.training.paper import PaperTask
+from csi2pc_model.training.saving import save_model
+from csi2pc_model.training.settings import choose_settings
+from csi2pc_model.training.sites import survey
+from csi2pc_model.training.split import hold_out, split
+
+
+class Data(NamedTuple):
+    train: list[Pairs]
+    validation: list[Pairs]
+
+
+def divide(recordings: Sequence[Recording], protocol: str | None = None, start_from: Path | None = None) -> Data:
+    """Pair the recordings that the protocol lets training see. Its test recordings are never read."""
+    train, validation, test = split(recordings, protocol)
+    paired = with_scans(load_pairs([*train, *validation], read_card(start_from).streams if start_from else None))
+    held = {recording.name for recording in validation}
+    data = Data([p for p in paired if p.name not in held], [p for p in paired if p.name in held])
+    if not (data.train and data.validation):
+        data = Data(*hold_out(paired))
+    frames = (f"{sum(map(len, part)):,} frames of {len(part)} recordings" for part in data)
+    say("Training on {}, validating on {}".format(*frames) + f", leaving {len(test)} to test" * bool(test))
+    return data
+
+
+def train_on(
+    data: Data,
+    out: Path,
+    *,
+    preset: str | None = None,
+    minutes: float | None = None,
+    start_from: Path | None = None,
+    resume: bool = False,
+    seed: int = 0,
+    overrides: Mapping[str, Any] | None = None,
+) -> Card:
+    started = time.monotonic()
+    earlier = read_folder(start_from) if start_from else None
+    settings, first = choose_settings(preset, overrides or {}, start_from), data.train[0]
+    if isinstance(settings, FastSettings) and not settings.directions:
+        settings = settings.model_copy(update={"directions": 6 + 2 * len(first.streams)})
+    sources = [
+        Source(name=pairs.name, digest=pairs.digest, held_out=part is data.validation)
+        for part in data
+        for pairs in part
+    ]
+    # The state's name covers all that decides the run, so that another run's is never resumed.
+    run = hashlib.sha256(repr([settings, seed, start_from, [s.digest for s in sources]]).encode()).hexdigest()[:8]
+    state = out.absolute().with_name(f".{out.absolute().name}.{run}.resume")
+    if resume and not state.exists():
+        say(f"{out} has no interrupted run with this data and these settings, so training starts from the beginning")
+
+    # Small products gain nothing from more threads, and on a busy machine their waiting costs a hundred times the work.
+    torch.get_num_threads()  # torch sets its own count on first use, which would undo the limit
+    with threadpool_limits(1, None if isinstance(settings, FastSettings) else "blas"):
+        found = survey(
+            data.train, getattr(settings, "directions", 0), settings.window_s, earlier.sites if earlier else ()
+        )
+        network: Any = build_network(earlier.card) if earlier else None
+        if earlier:
+            network.load_state_dict(load_file(earlier.weights))
+        torch.manual_seed(seed)
+        task: FastTask | PaperTask
+        if isinstance(settings, FastSettings):
+            task = FastTask(settings, found, data.validation, network)
+        else:
+            task = PaperTask(settings, data.train, data.validation, seed, network)
+        if minutes is not None:
+            minutes = max(minutes / 2, minutes - (time.monotonic() - started) / 60)
+        history = fit(task, seed=seed, minutes=minutes, state=state, resume=resume)
+
+        card = Card(
+            network=task.settings,
+            streams=first.streams,
+            frame_id=first.frame_id,
+            sites=found.names,
+            simulated=any(pairs.simulated for pairs in data.train),
+            trained_on=[*(earlier.card.trained_on if earlier else []), *sources],
+            history=history,
+        )
+        if is_leader():
+            save_model(out, card, task.network, found.sites, data.train, start_from)
+            state.unlink()
+    return card
+
+
+def train(
+    recordings: Sequence[Recording],
+    out: Path,
+    *,
+    protocol: str | None = None,
+    start_from: Path | None = None,
+    **how: Any,
+) -> Card:
+    """`how` is as for train_on."""
+    refuse_unwritable(out)
+    return train_on(divide(recordings, protocol, start_from), out, start_from=start_from, **how)
