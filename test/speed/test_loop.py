@@ -59,6 +59,13 @@ def test_minutes_squeeze_the_whole_schedule_into_the_time(tmp_path, monkeypatch)
     assert seen == sorted(seen) and seen[0] == 0 and seen[-1] > 0.98
 
 
+def test_no_step_is_begun_that_would_pass_the_time_limit(tmp_path, monkeypatch):
+    task, seen = Toy(), []
+    task.learning_rate = lambda progress: seen.append(progress) or 0.01
+    monkeypatch.setattr(time, "monotonic", lambda: len(seen) * 25.0)
+    assert train(task, tmp_path, minutes=1)[-1][0] == 2
+
+
 def test_a_loss_that_is_not_finite_is_an_error(tmp_path):
     task = Toy()
     task.learning_rate = lambda progress: 1e30

@@ -1,5 +1,6 @@
 """The one training loop: on a CPU, on a GPU in mixed precision, or across processes under torchrun."""
 
+import atexit
 import copy
 import math
 import os
@@ -24,7 +25,7 @@ CHECKS = 20  # validations in a run
 SAVE_EVERY_S = 60.0
 VALIDATION_SHARE = 0.15  # of the time, at most, when it is limited
 CLOCK_GRACE = 0.02  # of the time limit, so that slow first steps do not change a run that fits in it
-TICKS = 1000  # of the progress bar
+TIMED_TICKS = 1000  # of the progress bar, where the clock and not the steps may end the run
 
 
 class Task(Protocol):
@@ -74,8 +75,9 @@ class Stepper:
         if distributed.is_torchelastic_launched():
             if not distributed.is_initialized():
                 distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
+                atexit.register(distributed.destroy_process_group)
             self.rank, self.processes = distributed.get_rank(), distributed.get_world_size()
-            self.objective = DistributedDataParallel(self.objective, broadcast_buffers=False)
+            self.objective = DistributedDataParallel(self.objective, forward_sync_buffers=False)
         self.optimiser = task.optimiser()
         # GPUs with no bfloat16 use float16, whose gradients need scaling.
         float16 = self.device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False)
@@ -177,8 +179,16 @@ def _validate(task: Task, run: Run) -> None:
     run.validation_seconds += time.monotonic() - started
 
 
-def _train(stepper: Stepper, run: Run, minutes: float | None, state: Path) -> Iterator[None]:
-    """Train to the end, yielding TICKS times in all."""
+def _paced(run: Run, limit_s: float) -> tuple[float, bool]:
+    """The progress, pushed on by the clock, and whether there is time to spare for a validation."""
+    by_clock = (run.seconds / limit_s - CLOCK_GRACE) / (1 - CLOCK_GRACE)
+    to_finish_s = run.seconds / run.step + run.validation_seconds / max(1, len(run.history))  # with one more step
+    progress = 1.0 if run.seconds + to_finish_s > limit_s else max(run.progress, by_clock)
+    return progress, run.validation_seconds <= VALIDATION_SHARE * limit_s * progress
+
+
+def _train(stepper: Stepper, run: Run, minutes: float | None, state: Path, ticks: int) -> Iterator[None]:
+    """Train to the end, yielding `ticks` times over a whole run."""
     saved_at = time.monotonic()
     started = saved_at - run.seconds
     while run.progress < 1:
@@ -188,16 +198,14 @@ def _train(stepper: Stepper, run: Run, minutes: float | None, state: Path) -> It
         run.seconds = time.monotonic() - started
         run.progress, time_to_spare = max(before, run.step / run.steps), True
         if minutes is not None:
-            by_clock = (run.seconds / (60 * minutes) - CLOCK_GRACE) / (1 - CLOCK_GRACE)
-            time_to_spare = run.validation_seconds <= VALIDATION_SHARE * 60 * minutes * run.progress
-            run.progress, time_to_spare = stepper.from_leader((min(1.0, max(run.progress, by_clock)), time_to_spare))
+            run.progress, time_to_spare = stepper.from_leader(_paced(run, 60 * minutes))
         check = run.progress == 1 or (time_to_spare and int(run.progress * CHECKS) > int(before * CHECKS))
         if check:
             _validate(stepper.task, run)
         if check or time.monotonic() - saved_at > SAVE_EVERY_S:
             _save(state, run, stepper)
             saved_at = time.monotonic()
-        yield from [None] * (int(run.progress * TICKS) - int(before * TICKS))
+        yield from [None] * (round(run.progress * ticks) - round(before * ticks))
 
 
 def fit(task: Task, *, seed: int, minutes: float | None, state: Path, resume: bool) -> list[dict[str, float]]:
@@ -211,9 +219,9 @@ def fit(task: Task, *, seed: int, minutes: float | None, state: Path, resume: bo
     if resume and stepper.from_leader(state.exists()):
         run = _restore(state, run, stepper)
     task.objective.train()
-    ticks = _train(stepper, run, minutes, state)
-    left = TICKS - int(run.progress * TICKS)
-    for _ in terminal.progress(ticks, "Training", left) if is_leader() else ticks:
+    ticks = run.steps if minutes is None else TIMED_TICKS
+    training, left = _train(stepper, run, minutes, state, ticks), ticks - round(run.progress * ticks)
+    for _ in terminal.progress(training, "Training", left) if is_leader() else training:
         pass
     task.network.load_state_dict(run.best)
     task.objective.cpu().eval()
