@@ -3,7 +3,6 @@
 import time
 from collections import Counter, deque
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -70,7 +69,7 @@ class Driver(BaseNode[DriverSettings]):
         self._started = False
         self._restart_check()
         self.every(WATERFALL_S, self._draw)
-        self._relaying = ThreadPoolExecutor(1).submit(self._relay)
+        self._relaying = self.aside.submit(self._relay)
         self._relaying.add_done_callback(lambda _: self.stop())
 
     def _open(self) -> LiveSource | WirosSource | Player:
@@ -140,11 +139,8 @@ class Driver(BaseNode[DriverSettings]):
         return Status(ERROR if not report.fit else WARN if report.findings else OK, report.verdict, values)
 
     def close(self) -> None:
-        self.stop()
-        try:
-            self._relaying.result()  # raises what ended the thread, if anything did
-        finally:
-            self.source.close()
+        self.source.close()
+        self._relaying.result()  # raises what ended the thread, if anything did
 
 
 def main() -> None:

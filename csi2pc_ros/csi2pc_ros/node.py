@@ -5,6 +5,7 @@ import re
 import signal
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import rclpy
@@ -21,6 +22,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
+from threadpoolctl import threadpool_limits
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.terminal import printable, say
@@ -62,10 +64,14 @@ class BaseNode(Node, Generic[NodeSettings]):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._logged = ""
         self.running = True
+        self.aside = ThreadPoolExecutor(1)  # for long work, which must end soon after `running` turns false
         self.every(1.0, self.report)
 
     def status(self) -> Status:
         raise NotImplementedError
+
+    def settings_changed(self) -> None:
+        """Called after a changeable parameter was set."""
 
     def stop(self) -> None:
         self.running = False
@@ -106,6 +112,15 @@ class BaseNode(Node, Generic[NodeSettings]):
 
         events = SubscriptionEventCallbacks(incompatible_qos=relax)
         reliable = create(message_type, topic, callback, depth, event_callbacks=events)
+
+    def serve_aside(self, service_type: type, name: str, answer: Callable[[Any], Any]) -> None:
+        """A service whose `answer(request)` runs on another thread, so that the node goes on meanwhile.
+
+        The executor cannot await a callback, so the callback gives a future, and sending waits for that.
+        """
+        service: Any = self.create_service(service_type, name, lambda request, _: self.aside.submit(answer, request))
+        send = service.send_response
+        service.send_response = lambda job, header: job.add_done_callback(lambda job: send(job.result(), header))
 
     def report(self) -> None:
         level, message, values = self.status()
@@ -154,6 +169,7 @@ class BaseNode(Node, Generic[NodeSettings]):
 
     def _apply_change(self, parameters: list[Parameter]) -> None:
         self.settings = self._settings_with(parameters)
+        self.settings_changed()
 
 
 def _validate(settings_type: type[NodeSettings], values: Mapping[str, object]) -> NodeSettings:
@@ -169,6 +185,7 @@ def run(make_node: Callable[[], BaseNode]) -> None:
     """Spin a node until Ctrl-C, SIGTERM or its own `stop()`, then close it."""
     for number in STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
+    threadpool_limits(1, "blas")  # the matrices are small, and idle BLAS threads spin on cores that other nodes need
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         _spin(make_node())
@@ -191,6 +208,8 @@ def _spin(node: BaseNode) -> None:
         while node.running:
             executor.spin_once(0.2)
     finally:
+        node.stop()
+        node.aside.shutdown()
         node.close()
         executor.shutdown()
         node.destroy_node()

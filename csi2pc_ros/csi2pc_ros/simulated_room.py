@@ -39,7 +39,7 @@ def simulated_room_model() -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
             say(f"Simulating a room, and training its model for {TRAINING_MINUTES:g} minutes. This happens once.")
-            with running([sys.executable, "-m", __name__, str(folder)]) as child:
+            with running([sys.executable, "-P", "-m", __name__, str(folder)]) as child:
                 if child.wait():
                     raise InputError(folder, "the simulated room's model could not be trained")
     return folder

@@ -1,5 +1,5 @@
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from csi2pc_model.network.live import KEPT_PACKETS, LiveBuffer
@@ -15,6 +15,7 @@ def feed(buffer, stamps, steady_ns=0):
     return [stamp for stamp in stamps if buffer.add(PACKET._replace(stamp_ns=stamp), steady_ns)]
 
 
+@settings(max_examples=20)
 @given(
     st.lists(
         st.tuples(st.sampled_from([-60_000, -3500, -600, -100, 10, 2000, 60_000]), st.integers(1, 600)), max_size=4

@@ -41,5 +41,5 @@ def test_playing_follows_a_clock_that_starts_late_and_jumps(jump):
 
 
 def test_a_recording_with_no_csi_is_refused():
-    with pytest.raises(InputError, match="empty.*CSI"):
+    with pytest.raises(InputError, match=r"empty.*CSI"):
         Player([Recording("empty", lambda: iter([]), TAKE.scans)], loop=True)

@@ -1,0 +1,92 @@
+"""Time from publishing a window's last packet to receiving its cloud, between processes, beside a bare echo.
+
+    ./run python benchmarks/latency.py [--model MODEL] [--seconds 60]
+
+The model must take the simulator's packets, as MM-Fi's do. The echo answers every tenth packet with a ready-made
+cloud of the same size, so it shows what ROS and the machine cost with no model at all.
+"""
+
+import sys
+import time
+from itertools import cycle
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from sensor_msgs.msg import PointCloud2
+
+from csi2pc_model.network.card import read_card
+from csi2pc_model.recordings.cadence import Cadence
+from csi2pc_model.recordings.messages import stamp_ns
+from csi2pc_msgs.msg import Csi
+from csi2pc_ros import convert
+from csi2pc_ros.graph import Graph
+from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, OK, BaseNode, Settings, Status, run
+from csi2pc_ros.simulated_room import simulated_room_model, visitor
+
+RATE_HZ = 100
+WARM_UP_S = 4  # until the window is full
+
+
+class EchoSettings(Settings):
+    points: int = 0
+
+
+class Echo(BaseNode[EchoSettings]):
+    def __init__(self) -> None:
+        super().__init__("echo", EchoSettings)
+        self._cadence, rows = Cadence(10), np.zeros((self.settings.points, 4), np.float32)
+        self._cloud = convert.cloud_message(convert.header(0, "lidar"), rows)
+        self._points = self.create_publisher(PointCloud2, "csi2pc/points", CLOUD_DEPTH)
+        self.subscribe(Csi, "csi", self._hear, CSI_DEPTH)
+
+    def _hear(self, message: Csi) -> None:
+        if self._cadence.due(stamp_ns(message)):
+            self._cloud.header = message.header
+            self._points.publish(self._cloud)
+
+    def status(self) -> Status:
+        return Status(OK, "echoing")
+
+
+def measure(name: str, graph: Graph, seconds: float) -> None:
+    """A packet's stamp is the time at which it is published, so a cloud's stamp says when its wait began."""
+    messages = cycle([convert.csi_message(packet) for packet in visitor(seconds=30).packets()])
+    waits_ms: list[float] = []
+    graph.node.create_subscription(
+        PointCloud2, "csi2pc/points", lambda cloud: waits_ms.append((time.time_ns() - stamp_ns(cloud)) / 1e6), 100
+    )
+    csi = graph.publisher(Csi, "csi")
+
+    def publish() -> None:
+        message = next(messages)
+        message.header = convert.header(time.time_ns(), "csi")
+        csi.publish(message)
+
+    graph.node.create_timer(1 / RATE_HZ, publish)
+    graph.spin(WARM_UP_S)
+    waits_ms.clear()
+    graph.spin(seconds)
+    median, p99 = np.percentile(waits_ms, (50, 99))
+    print(f"{name}: median {median:.2f} ms, 99th percentile {p99:.2f} ms, over {len(waits_ms)} clouds", flush=True)
+
+
+def main(
+    model: Annotated[Path | None, typer.Option(help="By default, the demo's.")] = None, seconds: float = 60
+) -> None:
+    model = model or simulated_room_model()
+    with Graph() as graph:
+        graph.start("model", model=model, publish_unfamiliar=True)
+        measure("model node", graph, seconds)
+    with Graph() as graph:
+        points = read_card(model).network.points
+        graph.run(sys.executable, __file__, "--ros-args", "-r", f"__ns:={graph.namespace}", "-p", f"points:={points}")
+        measure("bare echo", graph, seconds)
+
+
+if __name__ == "__main__":
+    if "--ros-args" in sys.argv:
+        run(Echo)
+    else:
+        typer.run(main)

@@ -1,0 +1,138 @@
+"""Turns the newest window of CSI into a cloud and the positions of people."""
+
+import gc
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+from geometry_msgs.msg import PoseArray
+from pydantic import Field
+from sensor_msgs.msg import PointCloud2
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.network.card import read_card
+from csi2pc_model.network.live import LiveBuffer
+from csi2pc_model.network.model import load
+from csi2pc_model.network.runtime import Precision
+from csi2pc_model.recordings.cadence import Cadence
+from csi2pc_model.recordings.messages import csi_packet
+from csi2pc_model.terminal import printable
+from csi2pc_msgs.msg import Csi
+from csi2pc_msgs.srv import LoadModel
+from csi2pc_ros import convert
+from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, WARN, BaseNode, Settings, Status, run
+from csi2pc_ros.processes import running
+from csi2pc_ros.simulated_room import SIMULATOR, simulated_room_model
+
+UNFAMILIAR = "the CSI is unlike what the model was trained on; adapt the model with csi2pc train --from"
+LOAD_ONCE = "import sys, csi2pc_model; csi2pc_model.load(*sys.argv[1:])"
+
+
+class ModelSettings(Settings):
+    changeable = ("rate", "publish_unfamiliar")
+
+    model: str = ""
+    """A trained model's folder, or simulator for the simulated room's, which is trained on first use."""
+    precision: Precision = "auto"
+    """auto takes the fastest path that moves points by under 1 cm; float32 takes the exact one."""
+    rate: float = Field(10.0, ge=0.01, le=1000)
+    """The most clouds a second, going by the packets' stamps."""
+    publish_unfamiliar: bool = False
+    """Publish even when the CSI is unlike what the model was trained on. Such a cloud shows the old room."""
+    timeout: float = Field(2.0, gt=0)
+    """Seconds after which the CSI is silent, or stale."""
+    live_only: bool = False
+    """Also take as stale any CSI whose stamps never were near this node's clock, such as a replay's."""
+
+
+class ModelNode(BaseNode[ModelSettings]):
+    def __init__(self) -> None:
+        super().__init__("model", ModelSettings)
+        settings = self.settings
+        if not settings.model:
+            raise InputError("parameter model", "is empty; name a folder that csi2pc train wrote")
+        folder = simulated_room_model() if settings.model == SIMULATOR else Path(settings.model).expanduser()
+        self._model = load(folder, settings.precision)
+        self._buffer = LiveBuffer(settings.rate, settings.timeout, settings.live_only)
+        self._counts = Counter({"packets": 0, "clouds": 0})
+        self._latest = Status(WARN, "no cloud yet")
+        self._due = False
+        self._published_ns: int | None = None
+        self._points = self.create_publisher(PointCloud2, "csi2pc/points", CLOUD_DEPTH)
+        self._people = self.create_publisher(PoseArray, "csi2pc/people", CLOUD_DEPTH)
+        self.serve_aside(LoadModel, "~/load_model", self._load_model)
+        gc.freeze()  # a full collection would otherwise visit every imported module, in the middle of a frame
+        self.subscribe(Csi, "csi", self._hear, CSI_DEPTH)
+
+    def settings_changed(self) -> None:
+        self._buffer.cadence = Cadence(self.settings.rate)
+
+    def _hear(self, message: Csi) -> None:
+        try:
+            packet = csi_packet(message)
+        except InputError as error:
+            self._counts[f"skipped: {error.cause}"] += 1
+            return
+        self._counts["packets"] += 1
+        if self._buffer.add(packet, time.monotonic_ns()) and not self._due:
+            self._due = True
+            self.soon(self._predict)  # with any backlog read first, a slow model skips frames and never lags
+
+    def _predict(self) -> None:
+        self._due = False
+        self._latest = self._publish_newest()
+        self._counts["withheld"] += self._latest.level == ERROR
+
+    def _publish_newest(self) -> Status:
+        if stale := self._buffer.stale(self.now_ns()):
+            return Status(ERROR, stale)
+        model, started = self._model, time.perf_counter()
+        try:
+            estimate = model.estimate(self._buffer.packets)
+        except InputError as error:
+            return Status(ERROR, f"mismatched CSI: {error.cause}")
+        if estimate.stamp_ns == self._published_ns:
+            return Status(ERROR, "mismatched CSI: packets arrive, but none of the model's stream")
+        values = {"novelty": f"{estimate.novelty:.2f}", "people": len(estimate.people)}
+        if not (estimate.familiar or self.settings.publish_unfamiliar):
+            return Status(ERROR, f"no output: {UNFAMILIAR}, or set publish_unfamiliar", values)
+        header = convert.header(estimate.stamp_ns, model.card.frame_id)
+        self._points.publish(convert.cloud_message(header, estimate.points, estimate.moving))
+        self._people.publish(convert.people_message(header, estimate.people))
+        self._published_ns = estimate.stamp_ns
+        self._counts["clouds"] += 1
+        values["work_ms"] = f"{(time.perf_counter() - started) * 1000:.1f}"
+        if not estimate.familiar:
+            return Status(WARN, f"publishing, though {UNFAMILIAR}", values)
+        if self._buffer.off_clock:
+            return Status(WARN, f"publishing from CSI that may be a replay: {self._buffer.clock_notice}", values)
+        return Status(OK, "publishing", values)
+
+    def status(self) -> Status:
+        stalled = self._buffer.stalled(time.monotonic_ns())
+        level, message, values = Status(ERROR, stalled) if stalled else self._latest
+        about = {"model": self._model.folder, "trained on simulated data": self._model.card.simulated}
+        return Status(level, message, {**about, **self._counts, **values})
+
+    def _load_model(self, request: LoadModel.Request) -> LoadModel.Response:
+        """A first load tunes the model for this machine, holding Python's lock for seconds, so a child does that."""
+        folder, precision = Path(request.path).expanduser(), self.settings.precision
+        try:
+            read_card(folder)
+            with running([sys.executable, "-Pc", LOAD_ONCE, str(folder), precision], subprocess.DEVNULL) as child:
+                while child.poll() is None:
+                    if not self.running:
+                        return LoadModel.Response(message="the node is stopping")
+                    time.sleep(0.05)
+            self._model = load(folder, precision)
+            response = LoadModel.Response(success=True, message=f"now running {folder}")
+        except (InputError, OSError) as error:
+            response = LoadModel.Response(message=f"{error}; the old model goes on")
+        self.get_logger().info(printable(response.message))
+        return response
+
+
+def main() -> None:
+    run(ModelNode)

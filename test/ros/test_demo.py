@@ -1,0 +1,31 @@
+import re
+import shutil
+import subprocess
+import sys
+
+from csi2pc_ros.simulated_room import model_folder
+
+
+def demo(*arguments):
+    command = [sys.executable, "-m", "csi2pc_ros.demo", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+
+def test_the_demo_scores_the_real_nodes_and_writes_its_page(trained, tmp_path):
+    shutil.copytree(trained, model_folder(), dirs_exist_ok=True)
+    done = demo("--out", tmp_path / "my demo", "--seconds", 5)
+    assert done.returncode == 0, done.stderr
+    assert int(re.search(r"Simulated data: (\d+) clouds", done.stdout)[1]) > 10
+    chamfer = re.search(r"Chamfer distance \(m\) +(\S+)", done.stdout)[1]
+    assert float(chamfer) < 0.3
+    [page] = (tmp_path / "my demo").iterdir()
+    assert page.name == "demo.html"
+    assert f"{chamfer} (blind" in page.read_text()
+
+
+def test_an_output_that_cannot_be_written_is_refused(tmp_path):
+    (tmp_path / "file").touch()
+    done = demo("--out", tmp_path / "file")
+    assert done.returncode == 1
+    assert done.stderr.startswith("csi2pc: ")
+    assert "cannot be written" in done.stderr
