@@ -1,8 +1,6 @@
 """Time the reading of capture files beside csiread and CSIKit, and check that memory stays flat.
 
-    pip install csiread CSIKit "numpy<2"    # in a venv of its own; CSIKit fails on several formats with NumPy 2
-    PYTHONPATH=csi2pc_model python benchmarks/radios.py CAPTURE...
-
+docs/radios.md says how to install those two, with NumPy 1: CSIKit fails on several formats with NumPy 2.
 Each capture is repeated to a size at which start-up costs vanish. Times are the least CPU time of several runs.
 """
 
@@ -66,7 +64,7 @@ def csiread_parser(path: Path, tool: str) -> Callable[[], int]:
         "esp32": lambda: csiread.ESP32(name, **quiet),
         "intel5300": lambda: csiread.Intel(name, 3, transmit, **quiet),
         "nexmon": lambda: csiread.NexmonPull46(name, chip, megahertz, **quiet),
-        "picoscenes": lambda: csiread.Picoscenes(name, {"CSI": (tones + 8, transmit, receive)}, **quiet),
+        "picoscenes": lambda: csiread.Picoscenes(name, {"CSI": (tones + 4, receive, transmit)}, **quiet),
     }
 
     def read() -> int:

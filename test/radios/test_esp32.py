@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
@@ -125,6 +126,7 @@ def test_len_384_with_128_values_is_the_legacy_field():
         lambda line: line.replace("[0,", "[123456,", 1),
         lambda line: line.replace(",-50,", ",nan,"),
         lambda line: line.replace(",-95,", ",-95"),
+        lambda line: line.replace(",2000,", f",{'9' * 400},"),
     ],
 )
 def test_a_damaged_line_is_counted_and_costs_no_other(damage):
@@ -161,6 +163,7 @@ KEPT = {
     "column inserted": saved_again(lambda row, index: [*row[:5], "sit, then stand" if index else "label", *row[5:]]),
     "columns reversed": saved_again(lambda row, index: row[::-1]),
     "columns dropped": saved_again(lambda row, index: [row[at] for at in (2, 3, 7, 16, 17, 18, 23, 24)]),
+    "thousands points": saved_again(lambda row, index: [re.sub(r"^(\d)000$", r"\1.000", cell) for cell in row]),
     "all quoted": saved_again(quoting=csv.QUOTE_ALL),
     "tabs": saved_again(delimiter="\t"),
     "decimal commas": saved_again(lambda *cells: [c.replace(".", ",") for c in with_floats(*cells)], delimiter=";"),

@@ -64,6 +64,6 @@ def test_real_mm_fi_and_a_bag_with_no_csi(csi2pc, shared):
 def test_a_model_and_a_cut_one(csi2pc, trained, tmp_path):
     found = inspect(csi2pc, trained, "--check")
     assert (found["format"], found["network"]["preset"], found["simulated"]) == ("model", "fast", True)
-    largest = max(shutil.copytree(trained, tmp_path / "cut").glob("*.safetensors"), key=os.path.getsize)
-    largest.write_bytes(largest.read_bytes()[:-100])
-    assert largest.name in csi2pc("inspect", tmp_path / "cut", fails=True).stderr
+    weights = shutil.copytree(trained, tmp_path / "cut") / "weights.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-100])
+    assert weights.name in csi2pc("inspect", tmp_path / "cut", fails=True).stderr

@@ -34,7 +34,8 @@ def test_intel(read):
 
 def test_atheros(read):
     path, values, _ = read("atheros/ht20_3x2.dat")
-    assert_array_equal(values, [frame.csi_matrix for frame in csikit.ATHBeamformReader().read_file(path).frames])
+    theirs = np.array([frame.csi_matrix for frame in csikit.ATHBeamformReader().read_file(path).frames])
+    assert_array_equal(values + (1 + 1j), theirs.transpose(0, 1, 3, 2))  # CSIKit's parts are one more than the vendor's
 
 
 @pytest.mark.parametrize(("name", "chip", "megahertz"), [("43455c0_40mhz", "43455c0", 40), ("4339", "4339", 80)])
@@ -66,5 +67,5 @@ def test_feitcsi(read):
 
 def test_picoscenes(read):
     path, values, _ = read("picoscenes/qca9300.csi")
-    theirs = parsed(csiread.Picoscenes, path, {"CSI": (56, 1, 3)}).raw["CSI"]["CSI"]
-    assert_array_equal(values, theirs.transpose(0, 1, 3, 2))
+    theirs = parsed(csiread.Picoscenes, path, {"CSI": (56, 3, 1)}).raw["CSI"]["CSI"]
+    assert_array_equal(values, theirs)

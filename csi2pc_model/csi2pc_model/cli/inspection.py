@@ -33,7 +33,7 @@ def is_model(path: Path) -> bool:
 
 
 def inspect_model(folder: Path) -> Inspection:
-    """The whole folder is read, so that a cut file shows here and not first in the node."""
+    """All that the node loads is read, so that a cut file shows here and not first in the node."""
     from csi2pc_model.network.folder import read_folder
 
     card, *_ = read_folder(folder)

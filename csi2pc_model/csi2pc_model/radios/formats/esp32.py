@@ -43,9 +43,8 @@ class Esp32:
         kinds = np.array(list(map({source: kind for kind, source in enumerate(distinct)}.get, sources)))
         numbers, counts, well_formed = integers(texts)
         starts = numbers.itemsize * (counts.cumsum() - counts)
-        data, rssi_dbm, times_us = numbers.tobytes(), np.array(rssi), np.array(times)
-        well_formed &= (abs(rssi_dbm) < 1000) & (abs(times_us) < 2**53)
-        times_ns = np.where(well_formed, times_us, 0).astype(np.int64) % 2**32 * 1000  # some firmware prints it signed
+        data, rssi_dbm = numbers.tobytes(), np.array(rssi)
+        times_ns = np.array(times) % 2**32 * 1000  # some firmware prints its counter with a sign
         for (count, kind), alike in columns.groups(counts * well_formed, kinds):
             transmitter, size, channel, width, secondary, first_word = distinct[kind]
             if not count or count % 2 or not (size in (None, count) or count == LEGACY_VALUES < size):

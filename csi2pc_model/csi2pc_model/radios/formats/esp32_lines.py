@@ -28,9 +28,11 @@ ALIASES = {"cwb": "bandwidth", "first_word_invalid": "first_word"}  # the names 
 SOURCE = ("mac", "len", "channel", "bandwidth", "secondary_channel", "first_word")
 WANTED = (*SOURCE, "rssi", "local_timestamp")
 DELIMITERS, QUOTES, BYTE_ORDER_MARKS = ",;\t|", "\"' ", "\xef\xbb\xbf\xff\xfe"
+WHOLE = re.compile(r"([-+]?(?:[0-9]{1,3}(?:[., ][0-9]{3})+|[0-9]+))(?:[.,]0+)?")
 MAC = re.compile(r"(?i)(?<![0-9a-f:])[0-9a-f]{2}(?::[0-9a-f]{2}){5}$")
 EVIDENCE = re.compile(rb"C\0?S\0?I\0?_\0?D\0?A\0?T\0?A\0?[\"', ;\t|]|l\0?o\0?c\0?a\0?l\0?_\0?t\0?i\0?m\0?e\0?s\0?t\0?a")
 CUT = "line cut short or garbled"
+NOT_A_NUMBER = "line whose RSSI, time, length or channel is not a credible whole number"
 UNKNOWN_COLUMNS = "line with other columns than the known firmware prints; a header row that names them settles it"
 
 
@@ -45,7 +47,14 @@ class Source(NamedTuple):
     first_word: int | None
 
 
-Line = tuple[Source, float, float, str]  # with the RSSI, the time in microseconds, and the values
+Line = tuple[Source, int, int, str]  # with the RSSI, the time in microseconds, and the values
+
+
+def whole(cell: str) -> int:
+    """A spreadsheet or pandas may have written 1234 as 1234.0 or 1,234."""
+    if not (match := WHOLE.fullmatch(cell.strip())):
+        raise ValueError(cell)
+    return int(re.sub("[., ]", "", match[1]))
 
 
 class Columns:
@@ -64,7 +73,7 @@ class Columns:
         """None if no MAC address stands where these columns have it."""
         if not (mac := MAC.search(cells[0].strip())):
             return None
-        named = {name: int(float(cell)) for name, cell in zip(self.names[1:], cells[1:], strict=False)}
+        named = {name: whole(cell) for name, cell in zip(self.names[1:], cells[1:], strict=False)}
         return Source(mac[0].lower(), *map(named.get, SOURCE[1:]))
 
 
@@ -77,11 +86,8 @@ def evidence(data: bytes) -> int | None:
 
 
 def split(text: str, delimiter: str) -> list[str]:
-    """Where commas do not part the cells, they may be decimal commas."""
     if text.count('"') % 2:  # left open by a cut line or stray bytes before this record
         text = text.rpartition(MARK)[2]
-    if delimiter != ",":
-        text = text.replace(",", ".")
     return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
 
 
@@ -94,10 +100,10 @@ class Lines:
     def read(self, chunk: bytes, ended: bool) -> list[Line]:
         # Without its NULs, the UTF-16 that PowerShell writes reads as ASCII too.
         text = self.rest + chunk.replace(b"\0", b"").replace(b"\r", b"\n").decode("latin-1")
-        *whole, rest = (text + "\n" * ended).split("\n")
+        *complete, rest = (text + "\n" * ended).split("\n")
         self.rest = rest[: MAX_LINE + 1]
         lines: list[Line] = []
-        for line in whole:
+        for line in complete:
             if len(line) > MAX_LINE:
                 self.skipped[f"line of over {MAX_LINE} characters"] += 1
             elif line:
@@ -121,8 +127,8 @@ class Lines:
                 lines.append(self.record(head.rstrip(QUOTES), values, piece))
             except LookupError:
                 self.skipped[UNKNOWN_COLUMNS] += 1
-            except (ValueError, OverflowError):
-                self.skipped[CUT] += 1
+            except ValueError:
+                self.skipped[NOT_A_NUMBER] += 1
         if (begun := begun + piece.count(MARK)) > 0:
             self.skipped[CUT] += begun
 
@@ -135,7 +141,7 @@ class Lines:
 
     def record(self, head: str, values: str, tail: str) -> Line:
         if (delimiter := head[-1:] or tail.lstrip(QUOTES)[0]) not in DELIMITERS:
-            raise ValueError(delimiter)
+            raise LookupError
         before = head.split(",") if delimiter == "," and '"' not in head else split(head, delimiter)
         before.pop()
         for columns in self.columns:
@@ -143,5 +149,11 @@ class Lines:
             if len(before) >= columns.before and len(after) >= columns.after:
                 cells = [*after, *before] if after else before
                 if source := columns.source(columns.pick(cells)):
-                    return source, float(cells[columns.rssi]), float(cells[columns.time]), values
+                    try:
+                        rssi, time = int(cells[columns.rssi]), int(cells[columns.time])
+                    except ValueError:
+                        rssi, time = whole(cells[columns.rssi]), whole(cells[columns.time])
+                    if not (-1000 < rssi < 1000 and -(2**31) <= time < 2**53):
+                        raise ValueError(rssi, time)
+                    return source, rssi, time, values
         raise LookupError
