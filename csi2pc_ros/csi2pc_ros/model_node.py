@@ -15,6 +15,7 @@ from csi2pc_model.errors import InputError
 from csi2pc_model.network.card import read_card
 from csi2pc_model.network.live import LiveBuffer
 from csi2pc_model.network.model import load
+from csi2pc_model.network.overlap import remembering
 from csi2pc_model.network.runtime import Precision
 from csi2pc_model.recordings.cadence import Cadence
 from csi2pc_model.recordings.messages import csi_packet
@@ -54,7 +55,7 @@ class ModelNode(BaseNode[ModelSettings]):
         if not settings.model:
             raise InputError("parameter model", "is empty; name a folder that csi2pc train wrote")
         folder = simulated_room_model() if settings.model == SIMULATOR else Path(settings.model).expanduser()
-        self._model = load(folder, settings.precision)
+        self._model = remembering(load(folder, settings.precision))
         self._buffer = LiveBuffer(settings.rate, settings.timeout, settings.live_only)
         self._counts = Counter({"packets": 0, "clouds": 0})
         self._latest = Status(WARN, "no cloud yet")
@@ -126,7 +127,7 @@ class ModelNode(BaseNode[ModelSettings]):
                     if not self.running:
                         return LoadModel.Response(message="the node is stopping")
                     time.sleep(0.05)
-            self._model = load(folder, precision)
+            self._model = remembering(load(folder, precision))
             response = LoadModel.Response(success=True, message=f"now running {folder}")
         except (InputError, OSError) as error:
             response = LoadModel.Response(message=f"{error}; the old model goes on")
