@@ -82,3 +82,7 @@ def test_the_interval_is_over_recordings_and_not_frames():
     low, high = interval(resampled_scores([scores(mean) for mean in means])[:, MODEL, 0])
     half = 1.96 * means.std() / 5
     assert (low, high) == pytest.approx((means.mean() - half, means.mean() + half), abs=0.01)
+
+
+def test_a_moment_of_data_gets_no_interval():
+    assert np.isnan(interval(resampled_scores([scores(0.5, frames=60)])[:, MODEL, 0])).all()

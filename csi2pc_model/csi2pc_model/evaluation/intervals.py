@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from csi2pc_model.evaluation.figures import FIGURES, FIXED, FIXED_WHOLE
 
 BLOCK_FRAMES = 30  # 3 s at 10 Hz: neighbouring frames are too alike to be drawn apart
+FEWEST_BLOCKS = 3  # fewer would give an interval of next to no width
 DRAWS = 2000
 
 Table = NDArray[np.floating]  # (..., row, figure)
@@ -38,6 +39,8 @@ def resampled_scores(recordings: Sequence[Table]) -> Table:
 
     The second step gives one or two recordings an interval too. All rows share each draw, so they can be subtracted.
     """
+    if sum(-(-len(scores) // BLOCK_FRAMES) for scores in recordings) < FEWEST_BLOCKS:
+        return np.full((DRAWS, *recordings[0].shape[1:]), np.nan)
     rng = np.random.default_rng(0)
     times_drawn = rng.multinomial(len(recordings), np.full(len(recordings), 1 / len(recordings)), DRAWS).T
     totals = np.zeros((DRAWS, 2, *recordings[0].shape[1:]))

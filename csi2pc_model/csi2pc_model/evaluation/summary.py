@@ -12,7 +12,7 @@ from csi2pc_model.evaluation.verdict import FEWEST_FRAMES, clearly_better, judge
 from csi2pc_model.network.model import Model
 
 CROWDS = {"none": (0, 0), "one": (1, 1), "two": (2, 2), "more": (3, np.inf)}
-UNFAMILIAR_SHARE = 0.05  # of a recording's frames, from which it is flagged
+NOTED_SHARE = 0.05  # of frames, from which unfamiliar CSI or an invented person is pointed out
 FEW_RECORDINGS = 5
 
 Summary = dict[str, Any]
@@ -91,7 +91,7 @@ def flags(recording: Summary) -> list[str]:
         "trained on": recording["used_in"] == "training",
         "used in validation": recording["used_in"] == "validation",
         "new room": not recording["known_room"],
-        "unfamiliar CSI": recording["unfamiliar_share"] >= UNFAMILIAR_SHARE,
+        "unfamiliar CSI": recording["unfamiliar_share"] >= NOTED_SHARE,
     }
     return [flag for flag in raised if raised[flag]]
 
@@ -119,6 +119,9 @@ def _notes(model: Model, results: Sequence[Result], recordings: list[Summary]) -
             f"In {among(new)} the LiDAR shows a room that the model was not trained in. "
             "Its old room then counts as moving, and so does the baselines'."
         )
+    nobody = _crowd(judged(results), 0, 0)
+    if nobody["frames"] and (ghosts := 1 - nobody["figures"]["count_right"]["model"]) >= NOTED_SHARE:
+        notes.append(f"The model reports someone in {ghosts:.0%} of the frames that have nobody in view.")
     if others := sorted({result.pairs.frame_id for result in results} - {model.card.frame_id}):
         notes.append(f"The model draws in the frame {model.card.frame_id}, but scans are in {', '.join(others)}.")
     if (count := len(judged(results))) < FEW_RECORDINGS:
