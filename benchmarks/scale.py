@@ -1,6 +1,6 @@
 """Time the first reading of large data, and check that time grows linearly while memory does not.
 
-    ./run python benchmarks/scale.py [--frames 7000 70000] [--scans 100 1000] [--train] [--folder DIR]
+    ./run python benchmarks/scale.py [--frames 7000 70000] [--scans 50 500] [--train] [--folder DIR]
 
 MM-Fi trees are timed beside a plain loop of loadmat and fromfile, and bags hold full-size Ouster scans. The data is
 random numbers in those layouts, written first, so both readers find it in the page cache as far as memory allows.
@@ -25,9 +25,14 @@ from csi2pc_model.recordings.bag_format import CLOUD_TYPE, CSI_TYPE, typestore
 FRAMES_AN_ACTION, POINTS_A_FRAME = 297, 1149
 OUSTER_ROWS, OUSTER_COLUMNS, OUSTER_POINT_BYTES, OUSTER_MISSES = 64, 2048, 48, 0.65
 
+START = """
+import os, pathlib, sys, time, numpy as np
+data = pathlib.Path(sys.argv[1])
+clocks = lambda: np.array([time.perf_counter(), sum(os.times()[:4])])  # wall, and processor with the workers'
+"""
 PLAIN = """
 from scipy.io import loadmat
-started = time.perf_counter()
+started = clocks()
 for file in sorted(data.glob("*/*/*/wifi-csi/*.mat")):
     frame = loadmat(file)
     csi = frame["CSIamp"], frame["CSIphase"]
@@ -36,12 +41,12 @@ for file in sorted(data.glob("*/*/*/wifi-csi/*.mat")):
 LOAD = """
 from csi2pc_model.recordings.pairs import load_pairs
 from csi2pc_model.recordings.read import find_recordings
-started = time.perf_counter()
+started = clocks()
 loaded = load_pairs(find_recordings([data]))
 assert sum(map(len, loaded)) == int(sys.argv[2])
 """
 EPOCH = f"""{LOAD}
-started = time.perf_counter()
+started = clocks()
 for pairs in loaded:
     for index, end_ns in enumerate(pairs.ends):
         pairs.window(end_ns, 1), pairs.scan(index)
@@ -84,19 +89,18 @@ def write_ouster_bag(path: Path, scans: int) -> None:
                 writer.write(lidar, time_ns, store.serialize_cdr(cloud, CLOUD_TYPE))
 
 
-def run(*command: object) -> tuple[str, str]:
-    """A command's output, and the peak resident memory of its largest process."""
+def run(*command: object) -> tuple[list[str], str]:
+    """A command's last two words of output, and the peak resident memory of its largest process."""
     # A process starts with its parent's peak, so a small one stands between.
     peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(-1)[2])"
     output = subprocess.check_output([sys.executable, "-c", peak, *map(str, command)], text=True).split()
-    return "".join(output[-2:-1]), f"{int(output[-1]) / 1024:.0f} MB"
+    return output[-3:-1], f"{int(output[-1]) / 1024:.0f} MB"
 
 
-def measure(code: str, data: Path, count: int) -> tuple[float, str]:
-    start = "import sys, time, pathlib, numpy as np; data = pathlib.Path(sys.argv[1])"
+def measure(code: str, data: Path, count: int) -> tuple[float, float, str]:
     os.sync()  # or this run would pay for writing out the last one's files
-    seconds, memory = run(sys.executable, "-c", f"{start}\n{code}\nprint(time.perf_counter() - started)", data, count)
-    return float(seconds), memory
+    (wall, processor), memory = run(sys.executable, "-c", f"{START}{code}print(*clocks() - started)", data, count)
+    return float(wall), float(processor), memory
 
 
 def report(data: Path, count: int, unit: str, runs: int, plain: bool) -> None:
@@ -110,8 +114,9 @@ def report(data: Path, count: int, unit: str, runs: int, plain: bool) -> None:
     if plain:
         rows["plain loadmat loop"] = min(baseline)
     print(f"{count:,} {unit}s")
-    for name, (seconds, memory) in rows.items():
-        print(f"  {name:26}{seconds:8.2f} s{seconds / count * 1e6:9.0f} us a {unit:6}{memory:>9}", flush=True)
+    for name, (wall, processor, memory) in rows.items():
+        each = f"{wall / count * 1e6:8.0f} us a {unit} ({processor / count * 1e6:.0f} of processor time)"
+        print(f"  {name:26}{wall:8.2f} s{memory:>9}{each}", flush=True)
     if plain:
         print(f"  first read: {min(baseline)[0] / min(first)[0]:.1f} times as fast as the loop")
 
@@ -119,7 +124,7 @@ def report(data: Path, count: int, unit: str, runs: int, plain: bool) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--frames", type=int, nargs="*", default=[7000, 70_000])
-    parser.add_argument("--scans", type=int, nargs="*", default=[100, 1000])
+    parser.add_argument("--scans", type=int, nargs="*", default=[50, 500])
     parser.add_argument("--runs", type=int, default=2, help="the quickest counts")
     parser.add_argument("--train", action="store_true", help="also the memory of train and evaluate on each tree")
     parser.add_argument("--folder", type=Path, help="where to put the data for the time of the run")
@@ -134,7 +139,7 @@ def main() -> None:
             if options.train and write is write_tree:
                 for command in (["train", data, "--out", model, "--minutes", 1], ["evaluate", model, data, "--json"]):
                     started, (_, memory) = time.perf_counter(), run("csi2pc", *command)
-                    print(f"  {command[0]:26}{time.perf_counter() - started:8.2f} s{memory:>30}", flush=True)
+                    print(f"  {command[0]:26}{time.perf_counter() - started:8.2f} s{memory:>9}", flush=True)
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ def test_scans_pair_by_the_one_rule_and_the_rest_are_counted():
     assert marks(pairs) == [1, 2, 3, 4] and ((pairs.ends - NOW) // MS).tolist() == [0, 100, 110, 990]
     assert pairs.skipped == {"scan has no packet within 25 ms": 2}
     assert [end_ns for _, end_ns in pairs.moments()] == pairs.ends.tolist()
+    assert marks(pairs.part(slice(1, 3))) == [2, 3] and len(pairs) == 4
 
 
 def test_csi_alone_has_moments_at_the_rate():

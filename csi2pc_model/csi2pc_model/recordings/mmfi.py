@@ -3,7 +3,9 @@
 import math
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, islice
@@ -22,8 +24,10 @@ from csi2pc_model.recordings.streams import BLOCK_PACKETS, Track
 CSI_FOLDER, LIDAR_FOLDER = "wifi-csi", "lidar"
 FRAME_NS = 100_000_000
 MAX_FRAME_BYTES = 64 << 20
+FILES_AHEAD = 300
 
 Real = NDArray[np.floating]
+Listed = tuple[int, str, str]  # a frame's last stamp, name and file
 
 _FRAME = re.compile(r"frame([0-9]{1,9})\.(mat|bin)")
 
@@ -74,7 +78,7 @@ class Action(Source):
         listing = self._listing(CSI_FOLDER, "mat")
         first_fault = InputError(self.path / CSI_FOLDER, "holds no frames such as frame001.mat")
         with self.counting() as skipped:
-            for end_ns, _, file in listing:
+            for end_ns, _, file in _fetched_ahead(listing):
                 try:
                     yield end_ns, *_csi(_read(file))
                 except ValueError as error:
@@ -89,7 +93,7 @@ class Action(Source):
         listing = self._listing(LIDAR_FOLDER, "bin")
         size_step = cache(lambda: math.gcd(*(os.path.getsize(file) for _, _, file in listing)))
         with self.counting() as skipped:
-            for end_ns, name, file in listing:
+            for end_ns, name, file in _fetched_ahead(listing):
                 try:
                     data = _read(file)
                     points = _float32_cloud(data, size_step()) if _is_float32(data) else _float64_cloud(data)
@@ -97,12 +101,27 @@ class Action(Source):
                 except ValueError as error:
                     skipped[f"LiDAR frame {error}"] += 1
 
-    def _listing(self, modality: str, suffix: str) -> list[tuple[int, str, str]]:
-        """Each frame's last stamp, name and file, in order. Plain strings, since there are 640,000."""
+    def _listing(self, modality: str, suffix: str) -> list[Listed]:
+        """The frames in order. Plain strings, since there are 640,000."""
         folder = self.path / modality
         names, prefix = sorted(os.listdir(folder)) if folder.is_dir() else [], f"{folder}/"
         found = {int(match[1]): name for name in names if (match := _FRAME.fullmatch(name)) and match[2] == suffix}
         return [((number + 1) * FRAME_NS, name[:-4], prefix + name) for number, name in sorted(found.items())]
+
+
+def _fetched_ahead(listing: list[Listed]) -> Iterator[Listed]:
+    """Let the disk work on many files at once, where one after another would each wait for it."""
+    for start in range(0, len(listing), FILES_AHEAD):
+        batch = listing[start : start + FILES_AHEAD]
+        if sys.platform == "linux":
+            for _, _, file in batch:
+                with suppress(OSError):  # reading it will say why
+                    descriptor = os.open(file, os.O_RDONLY)
+                    try:
+                        os.posix_fadvise(descriptor, 0, 1 << 20, os.POSIX_FADV_WILLNEED)
+                    finally:
+                        os.close(descriptor)
+        yield from batch
 
 
 def _read(file: str) -> bytes:

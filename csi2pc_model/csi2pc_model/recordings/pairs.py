@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
@@ -67,6 +68,12 @@ class Pairs:
     def scan(self, index: int) -> Points:
         start, stop = self._entry.scan_starts[self._scans[index] :][:2].tolist()
         return _rows(f"{self._entry.folder}/points.f32", start, np.empty((stop - start, 3), np.float32))
+
+    def part(self, frames: slice) -> "Pairs":
+        """A copy with only those of the paired scans."""
+        part = copy(self)
+        part.ends, part._scans = self.ends[frames], self._scans[frames]
+        return part
 
     def moments(self, rate_hz: float = 10) -> list[tuple[str, int]]:
         """A name and a window's end for each cloud to predict: MM-Fi's frames, else the scans, else `rate_hz`."""
