@@ -65,8 +65,8 @@ class Driver(BaseNode[DriverSettings]):
             self._publish_transforms(self.source.recording)
         self._heard: deque[Packet] = deque()
         self._waterfall = Waterfall()
-        self._published = self._reported = 0
-        self._started = False
+        self._published = self._reported = self._last_ns = 0
+        self._waiting_for = ""
         self._restart_check()
         self.every(WATERFALL_S, self._draw)
         self._relaying = self.aside.submit(self._relay)
@@ -91,10 +91,16 @@ class Driver(BaseNode[DriverSettings]):
             messages = [convert.transform_message(self.now_ns(), link) for link in recording.transforms]
             StaticTransformBroadcaster(self).sendTransform(messages)
 
+    def _awaited(self) -> str:
+        if self._csi.get_subscription_count() < self.settings.wait_for_subscribers:
+            return "a subscriber to the CSI"
+        return "" if self.now_ns() else "/clock, since use_sim_time is set"
+
     def _relay(self) -> None:
-        while self.running and self._csi.get_subscription_count() < self.settings.wait_for_subscribers:
+        while self.running and (awaited := self._awaited()):
+            self._waiting_for = awaited
             time.sleep(0.05)
-        self._started = True
+        self._waiting_for = ""
         while self.running:
             self._publish(self.source.read(0.1))
 
@@ -111,6 +117,11 @@ class Driver(BaseNode[DriverSettings]):
     def _draw(self) -> None:
         packets = [self._heard.popleft() for _ in range(len(self._heard))]
         for packet in packets:
+            if (
+                abs(packet.stamp_ns - self._last_ns) > CHECKED_S * 1e9
+            ):  # ROS time jumped, which is not the radio's fault
+                self._restart_check()
+            self._last_ns = packet.stamp_ns
             self._check.add(packet)
             self._waterfall.add(packet)
         self._published += len(packets)
@@ -126,12 +137,13 @@ class Driver(BaseNode[DriverSettings]):
         skipped, name = Counter(self.source.skipped), self.settings.source
         values: dict[str, object] = {"source": name, "state": self.source.status, "published": self._published}
         values |= {f"skipped: {reason}": count for reason, count in skipped.items()}
-        if not self._started:
-            return Status(WARN, "waiting for a subscriber to the CSI", values)
+        if waiting_for := self._waiting_for:
+            return Status(WARN, f"waiting for {waiting_for}", values)
         silent, self._reported = self._published == self._reported, self._published
         if silent:
             self._restart_check()
-            return Status(WARN if isinstance(self.source, Player) else ERROR, f"{name}: {self.source.status}", values)
+            level = WARN if isinstance(self.source, Player) else ERROR
+            return Status(level, f"no packets in the last second; {name}: {self.source.status}", values)
         report = self._check.report(skipped - self._skipped_before)
         if time.monotonic() - self._checking_since > CHECKED_S:
             self._restart_check()

@@ -35,8 +35,8 @@ def test_loops_go_forward_with_a_pause_between():
 
 
 @pytest.mark.parametrize("jump", [-3600 * S, 3600 * S])
-def test_playing_follows_a_clock_that_starts_late_and_jumps(jump):
-    played, _ = play([0, 0, NOW, *range(NOW + jump, NOW + jump + 100 * MS, MS)])
+def test_playing_follows_a_clock_that_jumps(jump):
+    played, _ = play([NOW, *range(NOW + jump, NOW + jump + 100 * MS, MS)])
     assert [stamp for _, stamp, _ in played] == [NOW, *(NOW + jump + at * MS for at in (0, 10, 30))]
 
 

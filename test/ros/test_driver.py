@@ -61,7 +61,7 @@ def test_a_capture_plays_at_its_pace_on_simulated_time(graph, capture):
     csi = graph.collect(Csi, "csi")
     driver = graph.start("csi_driver", source=capture, receiver="hall", wait_for_subscribers=1, use_sim_time=True)
     clock = graph.publisher(Clock, "/clock", 1)
-    graph.status("csi_driver", "playing")
+    graph.status("csi_driver", "waiting for /clock")
     for now_ms, count in ((500_000, 1), (500_500, 51), (501_000, 100)):
         clock.publish(Clock(clock=convert.header(now_ms * 10**6, "").stamp))
         graph.wait(lambda count=count: len(csi) >= count)

@@ -38,11 +38,10 @@ class Player:
         """The next item if it is due. Otherwise nothing, after waiting until it is, or for `timeout_s`."""
         self._next = self._next or next(self._items, None)
         self._ended = self._next is None
-        now_ns = self._now_ns()
-        if self._next is None or not now_ns:  # simulated time is 0 until its clock starts
+        if self._next is None:
             time.sleep(timeout_s)
             return []
-        at_ns, item = self._next
+        (at_ns, item), now_ns = self._next, self._now_ns()
         if self._read_at_ns is None or not 0 <= now_ns - self._read_at_ns < SLIP_NS:
             self._shift_ns = now_ns - at_ns
         self._read_at_ns = now_ns
