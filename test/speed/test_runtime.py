@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.network import runtime_tuning
-from csi2pc_model.network.export import onnx_graph
+from csi2pc_model.network.export import write_graph
 from csi2pc_model.network.paper import PaperNetwork
 from csi2pc_model.network.runtime import make_runner, onnx_runner
 from csi2pc_model.network.runtime_int8 import centred, quantised
@@ -62,11 +62,12 @@ def test_auto_rounds_only_while_points_move_under_a_centimetre(tiny, tmp_path, s
 def test_centring_changes_nothing_in_float32_and_shrinks_the_error_of_int8(tiny, tmp_path):
     (build, weights, _), wanted = stored(tiny, tmp_path)
     network = load_network(build, weights)
-    plain, about_usual = (onnx_graph(each, PROBE[0]) for each in (network, centred(network, PROBE[:3] * 0.9)))
+    plain = write_graph(network, PROBE[0], tmp_path / "plain.onnx")
+    about_usual = write_graph(centred(network, PROBE[:3] * 0.9), PROBE[0], tmp_path / "centred.onnx")
     np.testing.assert_allclose(outputs(onnx_runner("", about_usual)), wanted, atol=1e-5)
     shifts = [mean_shift_m(outputs(onnx_runner("", quantised(graph, False))), wanted) for graph in (plain, about_usual)]
     assert shifts[1] < shifts[0] / 4
-    products = Counter(node.op_type for node in onnx.load_from_string(quantised(about_usual, False)).graph.node)
+    products = Counter(node.op_type for node in onnx.load(quantised(about_usual, False)).graph.node)
     assert products["MatMulInteger"] == sum(isinstance(module, torch.nn.Linear) for module in network.modules())
 
 

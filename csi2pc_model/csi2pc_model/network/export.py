@@ -1,7 +1,7 @@
 """Turns a network into an ONNX graph."""
 
-import io
 import warnings
+from pathlib import Path
 
 import torch
 from torch import nn
@@ -19,9 +19,8 @@ def for_inference(network: nn.Module) -> nn.Module:
     return network
 
 
-def onnx_graph(network: nn.Module, example: Array) -> bytes:
+def write_graph(network: nn.Module, example: Array, out: Path) -> Path:
     """A graph for a batch of one input like `example`."""
-    graph = io.BytesIO()
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but takes a fifth of the time, which every first load would wait for.
         warnings.simplefilter("ignore", DeprecationWarning)
@@ -30,10 +29,10 @@ def onnx_graph(network: nn.Module, example: Array) -> bytes:
         torch.onnx.export(
             network,
             (torch.tensor(example)[None],),
-            graph,  # type: ignore[arg-type]
+            str(out),
             input_names=[INPUT],
             output_names=[OUTPUT],
             opset_version=OPSET,
             dynamo=False,
         )
-    return graph.getvalue()
+    return out

@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 
 from csi2pc_model.files import staged
-from csi2pc_model.network.export import onnx_graph
+from csi2pc_model.network.export import write_graph
 from csi2pc_model.network.folder import build_network, read_folder
 from csi2pc_model.network.runtime_torch import load_network
 
@@ -16,6 +16,6 @@ def export_model(folder: Path, out: Path) -> None:
     stored = read_folder(folder)
     with staged(out) as draft:
         network = load_network(partial(build_network, stored.card), stored.weights)
-        model = onnx.load_from_string(onnx_graph(network, stored.probe[0]))
+        model = onnx.load(write_graph(network, stored.probe[0], draft), "protobuf")
         onnx.helper.set_model_props(model, {"csi2pc": stored.card.model_dump_json(exclude={"trained_on", "history"})})
         draft.write_bytes(model.SerializeToString())

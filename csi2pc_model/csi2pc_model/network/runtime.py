@@ -45,9 +45,10 @@ def inference_threads() -> int:
     return int(wanted) if wanted.isdecimal() else len(os.sched_getaffinity(0))
 
 
-def onnx_runner(name: str, graph: bytes) -> Runner:
+def onnx_runner(name: str, graph: bytes | Path) -> Runner:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = inference_threads() if len(graph) > LARGE_GRAPH_BYTES else 1
+    size = len(graph) if isinstance(graph, bytes) else graph.stat().st_size
+    options.intra_op_num_threads = inference_threads() if size > LARGE_GRAPH_BYTES else 1
     options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between frames
     options.log_severity_level = 3
     # The fused residual and norm is not vectorised: it takes ten times as long as the two apart.

@@ -5,7 +5,7 @@ moves points by centimetres, so that part is multiplied ahead of time, in float3
 """
 
 import copy
-import tempfile
+import shutil
 from collections import defaultdict
 from pathlib import Path
 
@@ -44,15 +44,16 @@ def centred(network: nn.Module, inputs: Array) -> nn.Module:
     return network.eval()
 
 
-def quantised(graph: bytes, attention: bool) -> bytes:
-    """The graph with its linear layers in eight bits and, with `attention`, the products of attention too."""
-    model = onnx.load_from_string(graph)
-    add_pre_process_metadata(model)  # it needs none, and would log a warning
+def quantised(graph: Path, attention: bool) -> Path:
+    """A graph beside this one, with the linear layers in eight bits and, with `attention`, its products too."""
+    mark = onnx.ModelProto()
+    add_pre_process_metadata(mark)  # the graph needs none, but the quantiser warns without this
+    out = shutil.copy(graph, graph.with_suffix(".attention.onnx" if attention else ".int8.onnx"))
+    with out.open("ab") as file:
+        file.write(mark.SerializeToString())  # protobuf merges messages that are joined
     # Without VNNI, x86 adds pairs of products in 16 bits, which overflows unless the weights keep to 7.
     features = torch.cpu.get_capabilities()
     overflows = features["architecture"] == "x86_64" and not (features["avx512_vnni"] or features["avx_vnni"])
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "int8.onnx"
-        options = {"MatMulConstBOnly": not attention}
-        quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=overflows, extra_options=options)
-        return path.read_bytes()
+    options = {"MatMulConstBOnly": not attention}
+    quantize_dynamic(out, out, ["MatMul"], per_channel=True, reduce_range=overflows, extra_options=options)
+    return out
