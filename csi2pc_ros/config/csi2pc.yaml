@@ -65,7 +65,7 @@
 /**/trainer:
   ros__parameters:
     model: model  # the new folder for the trained model
-    preset: fast  # or paper
+    preset: ""  # fast or paper; empty is fast, or that of start_from
     minutes: 0.0  # fit training into this long; 0 runs the preset's whole schedule
     seed: 0
     start_from: ""  # a model to go on training from

@@ -12,7 +12,9 @@ from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
 from csi2pc_model.errors import InputError
-from csi2pc_model.recordings.clocks import JUMP_NS, SUSPECT_NS
+from csi2pc_model.recordings.bag_format import typestore
+from csi2pc_model.recordings.clocks import JUMP_NS
+from csi2pc_model.recordings.delivery import Delivery
 from csi2pc_model.recordings.messages import csi_packet, stamp_ns
 from csi2pc_model.recordings.pairing import TOLERANCE_S
 from csi2pc_model.recordings.recording import Labels
@@ -20,6 +22,7 @@ from csi2pc_model.recordings.take import Synchroniser, Take, upright_frame
 from csi2pc_model.terminal import printable
 from csi2pc_msgs.msg import Csi
 from csi2pc_msgs.srv import Label
+from csi2pc_ros.callbacks import Guard, with_info
 from csi2pc_ros.lidar import CropText, LidarReader, corners, silence
 from csi2pc_ros.node import CSI_DEPTH, ERROR, OK, WARN, BaseNode, Settings, Status, run
 
@@ -69,24 +72,35 @@ class Recorder(BaseNode[RecorderSettings]):
         self._lidar = LidarReader(self)
         self._recent = message_filters.Cache(message_filters.SimpleFilter(), CSI_DEPTH)
         self._heard = {"csi": -SILENT_S, "lidar": -SILENT_S}
+        self._deliveries = {"csi": Delivery(), "lidar": Delivery()}
         self._bad_packets = 0
-        self._notice, self._noticed_lag_ns = "", 0
+        self._notices: dict[tuple[bool, bool], str] = {}
+        self._guard = Guard(self.stop)
+        typestore()  # slow to make, and a take's start must not hold up the messages
         if settings.autostart:
             self._start()
-        self.subscribe(Csi, "csi", self._on_csi, CSI_DEPTH, self._filter)
+        self.subscribe(Csi, "csi", self._guard(self._on_csi), CSI_DEPTH, self._filter)
         self.subscribe(PointCloud2, "lidar", self._on_cloud, SCAN_DEPTH, self._filter)
-        self.create_service(Trigger, "~/start", self._on_start)
-        self.create_service(Trigger, "~/stop", self._on_stop)
-        self.create_service(Label, "~/label", self._on_label)
-        self.every(SAVE_EVERY_S, self._on_timer)
+        self._serve(Trigger, "~/start", lambda _: self._start())
+        self._serve(Trigger, "~/stop", lambda _: self._finish())
+        self._serve(Label, "~/label", self._label)
+        self.every(SAVE_EVERY_S, self._guard(self._on_timer))
         self.every(SHOW_EVERY_S, self._show)
 
-    def _filter(self, message_type: type, topic: str, callback: Callable[[Any], None], qos: Any, **options: Any) -> Any:
+    def _filter(self, message_type: type, topic: str, callback: Callable[..., None], qos: Any, **options: Any) -> Any:
         subscriber = message_filters.Subscriber(self, message_type, topic, qos_profile=qos, **options)
         subscriber.registerCallback(callback)
+
+        def pass_on(message: Any, info: dict[str, Any]) -> None:
+            times_ns = info["source_timestamp"], info["received_timestamp"] or time.time_ns()
+            number = info["publication_sequence_number"] or 0
+            arrival_ns = self._deliveries[topic].arrival_ns(message.header.frame_id, *times_ns, number)
+            subscriber.signalMessage(message, arrival_ns)
+
+        subscriber.sub.callback = with_info(pass_on)
         return subscriber.sub
 
-    def _on_csi(self, message: Csi) -> None:
+    def _on_csi(self, message: Csi, arrival_ns: int) -> None:
         try:
             packet = csi_packet(message)
             if not 0 <= packet.stamp_ns < 2**31 * 10**9:
@@ -97,12 +111,12 @@ class Recorder(BaseNode[RecorderSettings]):
             return
         self._heard["csi"] = time.monotonic()
         self._recent.add(message)
-        self._synchroniser.add_packet(packet, time.monotonic_ns())
+        self._synchroniser.add_packet(packet, arrival_ns)
         if self.take:
             self.take.add_packet(packet)
 
-    def _on_cloud(self, cloud: PointCloud2) -> None:
-        self._heard["lidar"], arrival_ns = time.monotonic(), time.monotonic_ns()
+    def _on_cloud(self, cloud: PointCloud2, arrival_ns: int) -> None:
+        self._heard["lidar"] = time.monotonic()
         try:
             self._frame_id = self._frame_id or upright_frame(cloud.header.frame_id, self._lidar.static)
             cloud.header.frame_id = cloud.header.frame_id or upright_frame("", {})
@@ -117,28 +131,24 @@ class Recorder(BaseNode[RecorderSettings]):
             if self.settings.autostart:
                 self.stop()
 
-    def _on_start(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        try:
-            response.success, response.message = True, self._start()
-        except InputError as error:
-            response.success, response.message = False, str(error)
-        return response
+    def _serve(self, service_type: type, name: str, act: Callable[[Any], str]) -> None:
+        def respond(request: Any, response: Any) -> Any:
+            try:
+                response.success, response.message = True, act(request)
+            except (InputError, OSError) as error:
+                response.success, response.message = False, str(error)
+            return response
 
-    def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        response.success = bool(self.take)
-        response.message = self._finish() or "no take is being recorded"
-        return response
+        self.create_service(service_type, name, respond)
 
-    def _on_label(self, request: Label.Request, response: Label.Response) -> Label.Response:
+    def _label(self, request: Label.Request) -> str:
         labels = Labels(*(getattr(request, name) or value for name, value in self.labels._asdict().items()))
         if max(map(len, labels)) > MAX_LABEL:
-            return Label.Response(success=False, message=f"a label may have at most {MAX_LABEL} characters")
+            raise InputError("label", f"may have at most {MAX_LABEL} characters")
         self.labels = labels
         if self.take:
             self.take.label(labels)
-        response.success = True
-        response.message = f"{self.take.path if self.take else 'the next take'}: {labels}"
-        return response
+        return f"{self.take.path if self.take else 'the next take'}: {labels._asdict()}"
 
     def _start(self) -> str:
         if self.take:
@@ -154,13 +164,13 @@ class Recorder(BaseNode[RecorderSettings]):
         return str(self.take.path)
 
     def _save(self, *, wait: bool = True) -> None:
-        scans = self._synchroniser.settle(time.monotonic_ns(), wait=wait)
+        scans = self._synchroniser.settle(wait=wait)
         if self.take:
             self.take.save(scans, self._frame_id, list(self._lidar.static.values()))
 
     def _finish(self) -> str:
         if not self.take:
-            return ""
+            raise InputError("stop", "no take is being recorded")
         self._save(wait=False)
         take, self.take = self.take, None
         take.close()
@@ -169,15 +179,23 @@ class Recorder(BaseNode[RecorderSettings]):
         return summary
 
     def close(self) -> None:
-        self._finish()
+        if self.take:
+            self._finish()
+        self._guard.close()
 
     def _silent(self, topic: str) -> bool:
         return time.monotonic() - self._heard[topic] >= SILENT_S
 
     def _show(self) -> None:
         if self.take:
-            dropped, lag_s = self._synchroniser.dropped.total(), self._synchroniser.clock.lag_ns / 1e9
-            self.get_logger().info(printable(f"{self.take}, {dropped:,} scans dropped, clock offset {lag_s:+.3f} s"))
+            dropped = "{:,} packets and {:,} scans dropped".format(*self._dropped())
+            offset = f"clock offset {self._synchroniser.clock.lag_ns / 1e9:+.3f} s"
+            self.get_logger().info(printable(f"{self.take}; so far {dropped}; {offset}"))
+
+    def _dropped(self) -> tuple[int, int]:
+        """Packets and scans, here or on the way here."""
+        packets, scans = (delivery.lost for delivery in self._deliveries.values())
+        return packets + self._bad_packets, scans + self._synchroniser.dropped.total()
 
     def status(self) -> Status:
         synchroniser, clock = self._synchroniser, self._synchroniser.clock
@@ -187,8 +205,7 @@ class Recorder(BaseNode[RecorderSettings]):
             "packets_in_take": self.take.packets if self.take else 0,
             "pairs_in_take": self.take.pairs if self.take else 0,
             "pairs": synchroniser.pairs,
-            "dropped_scans": synchroniser.dropped.total(),
-            "dropped_packets": self._bad_packets,
+            **dict(zip(("dropped_packets", "dropped_scans"), self._dropped(), strict=True)),
             "clock_offset_s": f"{clock.lag_ns / 1e9:.3f}",
             **{f"dropped: {reason}": count for reason, count in synchroniser.dropped.most_common(5)},
         }
@@ -200,10 +217,9 @@ class Recorder(BaseNode[RecorderSettings]):
             return Status(ERROR, f"{doing}, but {'; '.join(silent)}", values)
         if synchroniser.fault:
             return Status(ERROR, f"{doing}, but scans are dropped: {synchroniser.fault}", values)
-        # The notice holds the offset, which wanders, and each new message is logged.
-        if bool(clock.notice) != bool(self._notice) or abs(clock.lag_ns - self._noticed_lag_ns) > SUSPECT_NS:
-            self._notice, self._noticed_lag_ns = clock.notice, clock.lag_ns
-        return Status(WARN, f"{doing}; {self._notice}", values) if self._notice else Status(OK, doing, values)
+        # Each new message is logged and a notice holds the offset, which wanders, so the first of each kind stands.
+        notice = self._notices.setdefault((bool(clock.notice), bool(clock.offset_ns)), clock.notice)
+        return Status(WARN, f"{doing}; {notice}", values) if notice else Status(OK, doing, values)
 
 
 def main() -> None:

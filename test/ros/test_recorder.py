@@ -142,6 +142,7 @@ def test_a_disk_that_takes_no_more_ends_the_recorder_and_spares_the_bag(graph, t
     rig.play(events(2000)[110:])
     assert graph.wait(recorder.popen.poll) == 1
     assert str(file.parent) in recorder.log.splitlines()[-1]
+    assert 'File "' not in recorder.log
     assert find_recordings([tmp_path])[0].labels.room == "lab"
     assert len(training_pairs(file.parent)) >= 10
 

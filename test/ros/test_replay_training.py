@@ -1,6 +1,9 @@
 """Training from the real `ros2 bag play`."""
 
+import sys
+
 import pytest
+from takes.rig import training_pairs
 
 from csi2pc_model.network.card import read_card
 from csi2pc_model.recordings.bag_writer import write_bag
@@ -18,7 +21,7 @@ PLAY = ("ros2", "bag", "play", "--disable-keyboard-controls")
 @pytest.fixture(scope="module")
 def bag(tmp_path_factory):
     path = tmp_path_factory.mktemp("replay") / "a walk"
-    write_bag(simulate(Scenario(seconds=8, radio="esp32")), path)
+    write_bag(simulate(Scenario(seconds=4, radio="esp32")), path)
     return path
 
 
@@ -36,13 +39,17 @@ def into(graph, **topics):
     return "--remap", *(f"/{old}:={graph.namespace}/{new}" for old, new in topics.items())
 
 
-def test_a_looping_player_in_another_terminal_trains_on_one_lap(graph, bag, tmp_path):
-    graph.run(*PLAY, bag, "--loop", "--clock", "--rate", 4, *into(graph, csi="csi", lidar="points", clock="clock"))
-    arguments = [f"namespace:={graph.namespace}", f"model:={tmp_path / 'model'}", "minutes:=0.02"]
-    launch = graph.run(*LAUNCH, *arguments, "lidar_topic:=points")
-    assert ended(graph, launch) == 0, launch.log
-    assert "no message was dropped" in launch.log
-    assert {source.digest for source in read_card(tmp_path / "model").trained_on} == {digest(bag)}
+def test_a_looping_player_in_another_terminal_gives_the_bags_own_pairs(graph, bag, tmp_path):
+    graph.run(*PLAY, bag, "--loop", "--clock", "--rate", 4, *into(graph, csi="csi", lidar="lidar", clock="clock"))
+    listen = (
+        "import pathlib, sys; from csi2pc_ros.trainer_node import *; run(lambda: Trainer(pathlib.Path(sys.argv[1])))"
+    )
+    options = ["-r", f"__ns:={graph.namespace}", "-r", "/clock:=clock", "-p", "use_sim_time:=true"]
+    trainer = graph.run(sys.executable, "-c", listen, tmp_path, "--ros-args", *options)
+    assert ended(graph, trainer) == 0, trainer.log
+    assert "no message was dropped" in trainer.log
+    assert len(training_pairs(bag)) >= 39
+    assert training_pairs(tmp_path / "replay") == training_pairs(bag)
 
 
 def test_a_plain_split_compressed_bag_of_two_lidars_trains(graph, bag, tmp_path):
@@ -76,12 +83,12 @@ def test_a_plain_split_compressed_bag_of_two_lidars_trains(graph, bag, tmp_path)
 
 
 def test_clouds_on_another_topic_are_named(graph, bag, tmp_path):
-    trainer = graph.start("trainer", model=tmp_path / "model")
+    launch = graph.run(*LAUNCH, f"namespace:={graph.namespace}", f"model:={tmp_path / 'model'}")
     graph.status("trainer", "waiting for a player")
-    graph.run(*PLAY, bag, "--delay", 1, "--rate", 8, *into(graph, csi="csi", lidar="points"))
-    assert ended(graph, trainer) == 1
-    assert f"{graph.namespace}/points" in trainer.log.splitlines()[-1]
-    assert "lidar_topic:=" in trainer.log.splitlines()[-1]
+    graph.run(*PLAY, bag, "--delay", 1, "--rate", 2, *into(graph, csi="csi", lidar="points"))
+    assert ended(graph, launch) == 1
+    (error,) = (line for line in launch.log.splitlines() if "csi2pc: replay" in line)
+    assert f"{graph.namespace}/points" in error and "lidar_topic:=" in error
 
 
 def test_an_existing_model_is_refused_before_listening(graph, bag):

@@ -60,10 +60,10 @@ def played(bag, rate=1, laps=1):
 
 
 def hear(messages, folder, expected=()):
-    replay = Replay(folder)
+    replay = Replay(folder, Counter(expected))
     for message in messages:
         replay.add(message)
-    return replay, *replay.finish(Counter(expected))
+    return replay, *replay.finish()
 
 
 @pytest.mark.parametrize("rate", [0.05, 1, 50])
@@ -97,6 +97,12 @@ def test_a_loop_gives_one_whole_lap(record, tmp_path, joined_at):
     assert replay.looped
     assert not missing
     assert training_pairs(heard) == training_pairs(bag)
+
+
+def test_a_bag_that_is_played_once_may_repeat_itself(record, tmp_path):
+    twice = played(record(events(1000)), laps=2)
+    _, heard, missing = hear(twice, tmp_path / "heard", {CSI_TOPIC: 200, LIDAR_TOPIC: 20})
+    assert (len(training_pairs(heard)), missing) == (20, {})
 
 
 def test_a_loop_cut_short_repeats_nothing(record, tmp_path):

@@ -18,8 +18,8 @@ def feed(synchroniser, arrivals):
     for index, (ms, item) in enumerate(arrivals):
         (synchroniser.add_packet if isinstance(item, Packet) else synchroniser.add_scan)(item, ms * MS)
         if index % 25 == 0:
-            paired += synchroniser.settle(ms * MS)
-    return [(scan.stamp_ns - START) / MS for scan in paired + synchroniser.settle(ms * MS, wait=False)]
+            paired += synchroniser.settle()
+    return [(scan.stamp_ns - START) / MS for scan in paired + synchroniser.settle(wait=False)]
 
 
 @given(st.sets(st.integers(0, 3000), min_size=1, max_size=80), st.integers(0, 200), st.integers(0, 200))
@@ -53,6 +53,13 @@ def test_pairing_goes_on_through_three_loops_and_a_late_packet():
     laps.insert(200, (laps[200][0], packet(5)))
     paired = feed(Synchroniser(), laps)
     assert all(paired.count(ms) == 3 for ms in range(153, 3000, 100))
+
+
+def test_scans_that_outrun_the_first_packets_wait_for_them():
+    synchroniser = Synchroniser()
+    synchroniser.add_scan(scan(53), 53 * MS)
+    assert not synchroniser.settle()
+    assert feed(synchroniser, [(ms, packet(ms)) for ms in range(0, 100, 10)]) == [53]
 
 
 def test_a_known_delay_is_taken_off():

@@ -102,8 +102,10 @@ class Replay:
     sending, which the player's rate, its pauses and a busy listener all leave as they were recorded.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, expected: Counter[str]) -> None:
+        """`expected` counts a bag that is known to be played once, and is empty otherwise."""
         self.heard = Counter[str]()
+        self._expected = expected
         self._folder = folder
         self._stretches: list[_Stretch] = []
         self._lap: slice | None = None
@@ -140,8 +142,8 @@ class Replay:
         while self._waiting and (self._waiting[0].sent_ns <= sent_ns or self._waiting_bytes > MAX_WAITING_BYTES):
             self._write_waiting()
 
-    def finish(self, expected: Counter[str]) -> tuple[Path, Counter[str]]:
-        """The bag, and how many packets and scans it lacks: of those `expected`, or else by the publishers' counts."""
+    def finish(self) -> tuple[Path, Counter[str]]:
+        """The bag, and how many packets and scans it lacks: of those expected, or else by the publishers' counts."""
         self._write_held(jumped=False)
         while self._waiting:
             self._write_waiting()
@@ -157,7 +159,7 @@ class Replay:
         for index, stretch in enumerate(kept):
             stretch.file.rename(bag / f"replay_{index}.mcap")
         sent = _last_numbers(kept) - _last_numbers(before)
-        missing = (expected or sent) - sum((stretch.counts for stretch in kept), Counter[str]())
+        missing = (self._expected or sent) - sum((stretch.counts for stretch in kept), Counter[str]())
         return bag, +Counter({topic: missing[topic] for topic in (CSI_TOPIC, LIDAR_TOPIC)})
 
     def close(self) -> None:
@@ -169,7 +171,7 @@ class Replay:
         """The stretches before those to keep, and those to keep. No moment may be kept twice."""
         first, *rest = self._stretches
         part = self._lap or slice(0, None)
-        if not self._lap and self._rejoined:
+        if self._rejoined and not (self._lap or self._expected):
             part = slice(0, 1) if len(first.sent) >= sum(len(stretch.sent) for stretch in rest) else slice(1, None)
         return self._stretches[: part.start], self._stretches[part]
 
@@ -179,7 +181,7 @@ class Replay:
             return
         if jumped or not self._stretches:
             firsts = [stretch.first for stretch in self._stretches]
-            if not self._lap and packet.data in firsts:
+            if not (self._lap or self._expected) and packet.data in firsts:
                 self._lap = slice(firsts.index(packet.data), len(firsts))
             if not self._lap and len(firsts) == MAX_STRETCHES:
                 raise InputError("replay", f"time jumped back more than {MAX_STRETCHES} times")

@@ -21,7 +21,7 @@ NO_CSI = "there is no CSI, or it holds only zeros"
 
 
 class Synchroniser:
-    """The pairing rule on two live streams. Arrival times are from any steady clock.
+    """The pairing rule on two live streams. Arrival times are from any one clock.
 
     It forgets by arrival, never by stamp, so it needs no reset when time jumps back.
     """
@@ -34,13 +34,23 @@ class Synchroniser:
         self._tolerance_s, self._shift_ns = tolerance_s, round(lidar_shift_s * 1e9)
         self._packets: defaultdict[Stream, deque[tuple[int, int]]] = defaultdict(deque)  # arrival and stamp
         self._waiting: list[tuple[int, Scan]] = []
+        self._early: list[tuple[int, Scan]] | None = []  # scans from before the CSI has shown its clock
+        self._reached = {"packet": 0, "scan": 0}  # the arrival of the last of each to be added
 
     def add_packet(self, packet: Packet, arrival_ns: int) -> None:
+        self._reached["packet"] = arrival_ns
         self.clock.add_packet(packet.stamp_ns, arrival_ns)
         if (abs(packet.values) > 0).any():  # training leaves out packets of only zeros and NaN
             self._packets[packet.stream].append((arrival_ns, packet.stamp_ns))
 
     def add_scan(self, scan: Scan, arrival_ns: int) -> None:
+        self._reached["scan"] = arrival_ns
+        if self._early is None:
+            self._place(scan, arrival_ns)
+        else:
+            self._early.append((arrival_ns, scan))
+
+    def _place(self, scan: Scan, arrival_ns: int) -> None:
         stamp_ns = self.clock.place(scan.stamp_ns, arrival_ns) + self._shift_ns
         if not self.clock.steady:
             self.drop("their stamps are out of step with their arrival" if self._packets else NO_CSI)
@@ -53,8 +63,15 @@ class Synchroniser:
         self.dropped[reason] += 1
         self.fault = reason
 
-    def settle(self, now_ns: int, *, wait: bool = True) -> list[Scan]:
+    def settle(self, *, wait: bool = True) -> list[Scan]:
         """The scans that have paired since the last call, on the CSI's clock."""
+        now_ns = max(self._reached.values())
+        if self._early and (self._packets or not wait or now_ns - self._early[0][0] > WAIT_NS):
+            for arrival_ns, scan in self._early:
+                self._place(scan, arrival_ns)
+            self._early = []
+        if self._packets:
+            self._early = None
         nearest = nearest_packets(self._stamps(), [scan.stamp_ns for _, scan in self._waiting], self._tolerance_s)
         waiting, self._waiting, paired = self._waiting, [], []
         for index, (arrival_ns, scan) in zip(nearest, waiting, strict=True):
