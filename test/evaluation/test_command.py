@@ -35,7 +35,7 @@ def test_json_has_every_figure_beside_every_baseline(evaluated):
     summary, _ = evaluated
     assert summary["simulated"] and summary["overall"]["frames"] == 60
     for scope in (summary["overall"], *summary["recordings"]):
-        assert {key: list(each) for key, each in scope["figures"].items()} == dict.fromkeys(COLUMN, list(METHODS))
+        assert {key: list(each) for key, each in scope["figures"].items()} == {key: [*METHODS] for key in COLUMN}
     for methods in summary["overall"]["figures"].values():
         assert all(spread["low"] <= spread["mean"] <= spread["high"] for spread in methods.values())
 

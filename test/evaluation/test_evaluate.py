@@ -23,8 +23,8 @@ from csi2pc_model.training.examples import load_examples
 from csi2pc_model.training.train import train
 
 
-def take(seconds=3, **scenario):
-    return simulate(Scenario(subject=5, seconds=seconds, **scenario))
+def take(seconds=3, subject=5, **scenario):
+    return simulate(Scenario(subject=subject, seconds=seconds, **scenario))
 
 
 def scored(model, *recordings):
@@ -133,9 +133,9 @@ def test_a_room_never_seen_is_scored_flagged_and_failed(model):
     ("changes", "people"), [({"action": "exercise"}, 1), ({"action": "empty", "moved_chair": True}, 0)]
 )
 def test_someone_on_one_spot_is_a_person_and_a_moved_chair_is_not(trained, room, changes, people):
-    (pairs,) = load_pairs([take(**changes)])
-    scene, scan = scene_of([pairs], load_examples(trained).rooms), pairs.scan(5)
-    truth = scoring.view_of_scan(scan, scene.room)
+    pairs, other = load_pairs([take(**changes), take(6)])
+    scene, scan = scene_of([pairs, other], load_examples(trained).rooms), pairs.scan(5)
+    truth = scoring.view_of_scan(scan, scene.room_in(pairs))
     assert scene.known and len(truth.people) == people
     assert len(truth.moving.points) == pytest.approx(people * Room(room).moving(scan).sum(), rel=0.05)
 
@@ -169,3 +169,8 @@ def test_no_frame_keeps_its_own_csi_in_any_stretch(peeking, monkeypatch):
     (result,) = evaluate(peeking(take(1)), [take(1)])
     chamfer = result.scores[:, :, 0]
     assert len(chamfer) == 10 and (chamfer[:, 0] == 0).all() and (chamfer[:, 2] > 0).all()
+
+
+def test_a_room_is_known_though_someone_hides_much_of_it(trained):
+    close_to_the_lidar = load_pairs([take(2, subject=4, action="exercise")])
+    assert scene_of(close_to_the_lidar, load_examples(trained).rooms).known

@@ -14,6 +14,7 @@ from csi2pc_model.evaluation.scoring import estimate_frame
 from csi2pc_model.evaluation.summary import Summary, flags
 from csi2pc_model.evaluation.verdict import DECIDING
 from csi2pc_model.network.model import Model
+from csi2pc_model.recordings.scene import Room
 
 CLIPS = 3
 PLAYED_FRAMES = 240
@@ -27,11 +28,13 @@ def write_report(out: Path, model: Model, results: Sequence[Result], summary: Su
     ranked_by = "moving_chamfer_m" if any(result.people.any() for result in counted) else "chamfer_m"
     worst = _worst(counted, ranked_by)
     shown = [*_clips(counted), *((result, frame) for _, result, frame in worst)]
+    scenes = {result.pairs: result.scene for result, _ in shown}
+    rooms = {pairs: scene.room_in(pairs) for pairs, scene in scenes.items()}
     stride = sum(len(result.scores) for result in results) // PLOTTED_FRAMES + 1
     write_page(
         out,
         "report.html",
-        [_frame(model, *each) for each in shown],
+        [_frame(model, result, frame, rooms[result.pairs]) for result, frame in shown],
         played=len(shown) - len(worst),
         title=f"Evaluation of {model.folder.resolve().name}",
         simulated=summary["simulated"],
@@ -72,11 +75,11 @@ def _seconds(result: Result) -> NDArray[np.float64]:
     return (result.pairs.ends - result.pairs.ends[0]) / 1e9
 
 
-def _frame(model: Model, result: Result, frame: int) -> Frame:
+def _frame(model: Model, result: Result, frame: int, room: Room) -> Frame:
     scan, estimate = result.pairs.scan(frame), estimate_frame(model, result.pairs, frame)
     points = estimate.points[np.isfinite(estimate.points).all(axis=1)]
     label = f"{result.pairs.name} at {_seconds(result)[frame]:.1f} s{'' if estimate.familiar else ', unfamiliar CSI'}"
-    return Frame(label, scan, points, result.scene.room.moving(scan), result.scene.room.moving(points))
+    return Frame(label, scan, points, room.moving(scan), room.moving(points))
 
 
 def _timeline(result: Result, stride: int) -> Summary:

@@ -15,7 +15,7 @@ from csi2pc_model.network.model import Estimate, Model
 from csi2pc_model.recordings.pairs import Pairs
 from csi2pc_model.recordings.recording import Points
 from csi2pc_model.recordings.scene import Room, find_bodies, find_people
-from csi2pc_model.training.examples import centres_of, join
+from csi2pc_model.training.examples import RoomExamples, centres_of, join
 from csi2pc_model.training.retrieval import window_key
 
 STRETCH_FRAMES = 400  # at most this many predictions are held at once, and shuffled among themselves
@@ -52,14 +52,14 @@ def estimate_frame(model: Model, pairs: Pairs, frame: int) -> Estimate:
 
 
 def score_recording(model: Model, pairs: Pairs, scene: Scene, key_s: float, pool: Executor) -> Iterator[Scored]:
+    room = scene.room_in(pairs)
     for frames in np.array_split(np.arange(len(pairs)), -(-len(pairs) // STRETCH_FRAMES)):
-        yield from _score_stretch(model, pairs, frames.tolist(), scene, key_s, pool)
+        yield from _score_stretch(model, pairs, frames.tolist(), room, scene.examples, key_s, pool)
 
 
 def _score_stretch(
-    model: Model, pairs: Pairs, frames: list[int], scene: Scene, key_s: float, pool: Executor
+    model: Model, pairs: Pairs, frames: list[int], room: Room, examples: RoomExamples, key_s: float, pool: Executor
 ) -> Iterator[Scored]:
-    room, examples = scene.room, scene.examples
     whole = view_of_prediction(examples.whole, examples.people, room)
     person = view_of_prediction(join([examples.empty, examples.moving]), examples.people, room)
     empty = view_of_prediction(examples.empty, join([]), room)

@@ -26,7 +26,8 @@ MOST_MARKS = 50_000
 EXAMPLE_POINTS = 160
 FITTED_SCANS = 80
 FITTING_ROUNDS = 8
-SAME_ROOM_SHARE = 0.6
+PATCH_M = 0.25
+SAME_ROOM_SHARE = 0.7
 
 
 class RoomExamples(NamedTuple):
@@ -68,8 +69,16 @@ def room_of(recordings: Sequence[Pairs], scans: int = 60) -> Points:
 
 
 def room_overlap(a: Points, b: Points) -> float:
-    """The share of each fixed room that lies on the other: the smaller of the two."""
-    return 1 - max(Room(a).moving(b).mean(), Room(b).moving(a).mean()) if len(a) and len(b) else 0.0
+    """The share of one fixed room that lies on the other, whichever way gives more.
+
+    It goes by area and not by points, since someone who stands near the LiDAR takes many points and hides much.
+    """
+
+    def share(points: Points, other: Points) -> float:
+        patches = points[np.unique(points // PATCH_M, return_index=True, axis=0)[1]]
+        return float(1 - Room(other).moving(patches).mean())
+
+    return max(share(a, b), share(b, a)) if len(a) and len(b) else 0.0
 
 
 def group_by_room(recordings: Sequence[Pairs]) -> list[list[Pairs]]:

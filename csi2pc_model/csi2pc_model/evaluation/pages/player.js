@@ -1,6 +1,6 @@
 const byId = (id) => document.getElementById(id);
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
-const plotConfig = { displayModeBar: false, responsive: true, scrollZoom: false };
+const plotConfig = { displayModeBar: false, responsive: true, scrollZoom: false, plotGlPixelRatio: devicePixelRatio };
 
 // Each view's parts of a frame, as [part, colour, size, opacity].
 const views = {
