@@ -19,7 +19,6 @@ from esp32_radio import Esp32Radio
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 
-from csi2pc_model import load
 from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_model.simulation.scenario import default_scenarios
 from csi2pc_model.simulation.simulate import simulate
@@ -87,7 +86,6 @@ def main(minutes: float = 30, every: float = 20) -> None:
     with tempfile.TemporaryDirectory() as folder, Graph() as graph:
         scenarios = default_scenarios((1, 2, 3), actions=("walk", "walk"), radio="esp32")
         train([simulate(scenario) for scenario in scenarios], Path(folder, "model"), minutes=0.25)
-        load(Path(folder, "model"))  # tunes it, so that the node starts as it usually does, without torch
         soak = Soak(graph, Path(folder, "model"))
         faults = cycle([soak.dropout, soak.restart, soak.jump_back, soak.jump_forward])
         started, rounds = time.monotonic(), round(minutes * 60 / every)

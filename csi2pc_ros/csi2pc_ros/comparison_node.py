@@ -90,7 +90,7 @@ def _caption(header: Header, predicted: Points, figures: dict[str, float]) -> Ma
     marker = Marker(header=header, type=Marker.TEXT_VIEW_FACING, color=ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0))
     marker.text = "\n".join(CAPTIONS[name].format(value) for name, value in figures.items())
     x, y, _ = ((predicted.min(axis=0) + predicted.max(axis=0)) / 2).round().tolist()
-    marker.pose.position = Point(x=x, y=y, z=float(predicted[:, 2].min().round(1)) + 3.0)
+    marker.pose.position = Point(x=x, y=y, z=float(predicted[:, 2].min().round(1)) + 3.4)
     marker.scale.x, marker.scale.z = 0.08, 0.2  # the width of a space, and the height of a capital
     marker.lifetime = Duration(seconds=2 * FRESH_S).to_msg()
     return marker

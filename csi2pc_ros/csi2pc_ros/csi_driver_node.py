@@ -24,6 +24,7 @@ from csi2pc_ros.simulated_room import SIMULATOR, visitor
 from csi2pc_ros.wiros import WIROS, WirosSource
 
 WATERFALL_S = 0.2
+SILENT_S = 1.0
 CHECKED_S = 10  # the signal check starts again this often, so that it describes the present
 
 
@@ -65,7 +66,8 @@ class Driver(BaseNode[DriverSettings]):
             self._publish_transforms(self.source.recording)
         self._heard: deque[Packet] = deque()
         self._waterfall = Waterfall()
-        self._published = self._reported = self._last_ns = 0
+        self._published = self._last_ns = 0
+        self._heard_at = 0.0
         self._waiting_for = ""
         self._restart_check()
         self.every(WATERFALL_S, self._draw)
@@ -110,6 +112,7 @@ class Driver(BaseNode[DriverSettings]):
                 packet = item._replace(receiver=self.settings.receiver) if self.settings.receiver else item
                 self._csi.publish(convert.csi_message(packet))
                 self._heard.append(packet)
+                self._heard_at = time.monotonic()
             elif isinstance(self.source, Player):
                 header = convert.header(item.stamp_ns, self.source.recording.frame_id)
                 self._lidar.publish(convert.cloud_message(header, item.points))
@@ -117,10 +120,8 @@ class Driver(BaseNode[DriverSettings]):
     def _draw(self) -> None:
         packets = [self._heard.popleft() for _ in range(len(self._heard))]
         for packet in packets:
-            if (
-                abs(packet.stamp_ns - self._last_ns) > CHECKED_S * 1e9
-            ):  # ROS time jumped, which is not the radio's fault
-                self._restart_check()
+            if abs(packet.stamp_ns - self._last_ns) > CHECKED_S * 1e9:
+                self._restart_check()  # ROS time jumped, which is not the radio's fault
             self._last_ns = packet.stamp_ns
             self._check.add(packet)
             self._waterfall.add(packet)
@@ -134,13 +135,13 @@ class Driver(BaseNode[DriverSettings]):
         self._skipped_before = Counter(self.source.skipped)
 
     def status(self) -> Status:
+        self._draw()
         skipped, name = Counter(self.source.skipped), self.settings.source
         values: dict[str, object] = {"source": name, "state": self.source.status, "published": self._published}
         values |= {f"skipped: {reason}": count for reason, count in skipped.items()}
         if waiting_for := self._waiting_for:
             return Status(WARN, f"waiting for {waiting_for}", values)
-        silent, self._reported = self._published == self._reported, self._published
-        if silent:
+        if time.monotonic() - self._heard_at > SILENT_S:
             self._restart_check()
             level = WARN if isinstance(self.source, Player) else ERROR
             return Status(level, f"no packets in the last second; {name}: {self.source.status}", values)

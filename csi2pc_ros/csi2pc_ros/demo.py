@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 import typer
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseArray
 from sensor_msgs.msg import PointCloud2
 
@@ -38,7 +39,11 @@ def play(model: Path, room: Room, seconds: int) -> list[Published]:
     with Graph() as graph:
         clouds, scans = graph.collect(PointCloud2, "csi2pc/points"), graph.collect(PointCloud2, "lidar")
         poses = graph.collect(PoseArray, "csi2pc/people")
-        nodes = [graph.start("model", model=model), graph.start("csi_driver", source=SIMULATOR, wait_for_subscribers=1)]
+        reports, quiet = graph.collect(DiagnosticArray, "/diagnostics"), ("--log-level", "error")
+        nodes = [
+            graph.start("model", *quiet, model=model),
+            graph.start("csi_driver", *quiet, source=SIMULATOR, wait_for_subscribers=1),
+        ]
         graph.wait(lambda: scans or any(node.poll() for node in nodes))
         for _ in progress(range(seconds), "Playing", seconds):
             if any(node.poll() for node in nodes):
@@ -57,7 +62,8 @@ def play(model: Path, room: Room, seconds: int) -> list[Published]:
             )
             published.append(Published(frame, people[stamp].reshape(-1, 3)))
     if not published:
-        raise InputError("demo", "the model node published no cloud; its messages say why")
+        said = {entry.name: entry.message for report in reports for entry in report.status}
+        raise InputError("demo", f"no cloud came; the nodes say: {' | '.join(said.values())}")
     return published
 
 

@@ -14,7 +14,7 @@ from sensor_msgs.msg import PointCloud2
 from csi2pc_model.errors import InputError
 from csi2pc_model.network.card import read_card
 from csi2pc_model.network.live import LiveBuffer
-from csi2pc_model.network.model import load
+from csi2pc_model.network.model import Model, load
 from csi2pc_model.network.overlap import remembering
 from csi2pc_model.network.runtime import Precision
 from csi2pc_model.recordings.cadence import Cadence
@@ -24,7 +24,6 @@ from csi2pc_msgs.msg import Csi
 from csi2pc_msgs.srv import LoadModel
 from csi2pc_ros import convert
 from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, WARN, BaseNode, Settings, Status, run
-from csi2pc_ros.processes import running
 from csi2pc_ros.simulated_room import SIMULATOR, simulated_room_model
 
 UNFAMILIAR = "the CSI is unlike what the model was trained on; adapt the model with csi2pc train --from"
@@ -55,7 +54,7 @@ class ModelNode(BaseNode[ModelSettings]):
         if not settings.model:
             raise InputError("parameter model", "is empty; name a folder that csi2pc train wrote")
         folder = simulated_room_model() if settings.model == SIMULATOR else Path(settings.model).expanduser()
-        self._model = remembering(load(folder, settings.precision))
+        self._model = self._load(folder)
         self._buffer = LiveBuffer(settings.rate, settings.timeout, settings.live_only)
         self._counts = Counter({"packets": 0, "clouds": 0})
         self._latest = Status(WARN, "no cloud yet")
@@ -118,21 +117,28 @@ class ModelNode(BaseNode[ModelSettings]):
         return Status(level, message, {**about, **self._counts, **values})
 
     def _load_model(self, request: LoadModel.Request) -> LoadModel.Response:
-        """A first load tunes the model for this machine, holding Python's lock for seconds, so a child does that."""
-        folder, precision = Path(request.path).expanduser(), self.settings.precision
         try:
-            read_card(folder)
-            with running([sys.executable, "-Pc", LOAD_ONCE, str(folder), precision], subprocess.DEVNULL) as child:
-                while child.poll() is None:
-                    if not self.running:
-                        return LoadModel.Response(message="the node is stopping")
-                    time.sleep(0.05)
-            self._model = remembering(load(folder, precision))
-            response = LoadModel.Response(success=True, message=f"now running {folder}")
+            self._model = self._load(Path(request.path).expanduser())
+            response = LoadModel.Response(success=True, message=f"now running {self._model.folder}")
         except (InputError, OSError) as error:
             response = LoadModel.Response(message=f"{error}; the old model goes on")
         self.get_logger().info(printable(response.message))
         return response
+
+    def _load(self, folder: Path) -> Model:
+        """A first load tunes the model for this machine. A child does that, as it would hold up Python for seconds."""
+        read_card(folder)
+        self.get_logger().info(printable(f"loading {folder}, which takes longer the first time"))
+        command = [sys.executable, "-Pc", LOAD_ONCE, str(folder), self.settings.precision]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as child:  # the load below repeats any error
+            try:
+                while child.poll() is None:
+                    if not self.running:
+                        raise InputError(folder, "was not loaded, since the node is stopping")
+                    time.sleep(0.02)
+            finally:
+                child.kill()
+        return remembering(load(folder, self.settings.precision))
 
 
 def main() -> None:

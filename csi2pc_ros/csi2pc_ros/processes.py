@@ -22,7 +22,7 @@ def node_command(executable: str, parameters: Mapping[str, object], ros_argument
 
 
 @contextmanager
-def running(command: Sequence[str], log: IO[bytes] | int | None = None) -> Iterator[subprocess.Popen[bytes]]:
+def running(command: Sequence[str], log: IO[bytes] | None = None) -> Iterator[subprocess.Popen[bytes]]:
     """A process that gets Ctrl-C at the end of the block."""
     with subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:

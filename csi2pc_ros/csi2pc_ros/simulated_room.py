@@ -16,6 +16,7 @@ from csi2pc_ros.processes import running
 
 SIMULATOR = "simulator"
 TRAINED_SUBJECTS = (1, 2, 3, 4, 6)
+TRAINED_ACTIONS = ("walk", "walk", "walk", "visit")
 VISITOR = 5
 TRAINING_MINUTES = 2.0
 
@@ -48,7 +49,8 @@ def simulated_room_model() -> Path:
 def _train(out: Path) -> None:
     from csi2pc_model.training.train import train
 
-    train([simulate(scenario) for scenario in default_scenarios(TRAINED_SUBJECTS)], out, minutes=TRAINING_MINUTES)
+    scenarios = default_scenarios(TRAINED_SUBJECTS, actions=TRAINED_ACTIONS)
+    train([simulate(scenario) for scenario in scenarios], out, minutes=TRAINING_MINUTES)
 
 
 if __name__ == "__main__":
