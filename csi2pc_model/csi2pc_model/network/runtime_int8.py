@@ -48,7 +48,8 @@ def quantised(graph: Path, attention: bool) -> Path:
     """A graph beside this one, with the linear layers in eight bits and, with `attention`, its products too."""
     mark = onnx.ModelProto()
     add_pre_process_metadata(mark)  # the graph needs none, but the quantiser warns without this
-    out = shutil.copy(graph, graph.with_suffix(".attention.onnx" if attention else ".int8.onnx"))
+    out = graph.with_suffix(".attention.onnx" if attention else ".int8.onnx")
+    shutil.copy(graph, out)
     with out.open("ab") as file:
         file.write(mark.SerializeToString())  # protobuf merges messages that are joined
     # Without VNNI, x86 adds pairs of products in 16 bits, which overflows unless the weights keep to 7.

@@ -58,7 +58,7 @@ def import_checkpoint(path: Path, out: Path, recordings: Sequence[Recording]) ->
     stream = Stream("csi", "", chains, 1, tuple(mmfi_tones(tones)[0].tolist()))
     if not recordings:
         say("The checkpoint holds no scale, so clouds will not be in metres. Name recordings with LiDAR to fit one.")
-        card = Card(network=settings, streams=[stream], frame_id="lidar", metric=False)
+        card = Card(network=settings, streams=[stream], frame_id="lidar", sites=[], metric=False)
         with staged(out) as draft:
             write_folder(draft, card, network, [], np.zeros((1, chains, tones, 2, settings.slots), np.float32))
         return card
