@@ -125,6 +125,14 @@ def test_a_visitor_comes_stands_still_and_leaves_for_both_sensors():
     assert during > 4 * max(before, after)
 
 
+@given(st.integers(1, 10**6), st.integers(1, 10**6))
+def test_any_visit_of_twenty_seconds_starts_and_ends_empty(number, subject):
+    room = make_room(number)
+    (person,) = make_people(Scenario(room=number, subject=subject, action="visit", seconds=20), room)
+    across = person.parts(np.array([0, 4, 10, 16, 20])).centres[..., 1]
+    assert ((across > 0) & (across < room.size[1])).any(axis=1).tolist() == [False, False, True, False, False]
+
+
 def test_the_receiver_has_the_faults_measured_on_mmfi():
     values = csi(action="empty", seconds=10)
     assert np.array_equal(values, np.rint(values))

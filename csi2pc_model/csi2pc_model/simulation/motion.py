@@ -13,6 +13,7 @@ TURN_S = 1.2  # starts, stops and turns are smoothed over this long
 EXERCISE_S = 4.0
 COMPANION = 1000  # the second of a pair is this many subjects on, and so is in no other take
 APART_M = 0.9
+BRISK_M_S = 1.4
 
 # The peak of each exercise: shoulder, spread, elbow, hip and knee, each left then right; then lean.
 EXERCISES = np.array(
@@ -117,8 +118,9 @@ def visit(rng: np.random.Generator, room: Room, build: Build, seconds: float) ->
     """Stops of someone who comes in after a fifth of the take, stands still, and is gone for the last fifth."""
     inside = np.clip(room.door, *room.free)
     way = np.array([room.door + 0.7 * np.sign(room.door - inside), inside, *room.spots(rng, 1)])
-    elapsed = np.r_[0, np.linalg.norm(np.diff(way, axis=0), axis=1).cumsum()] / build.pace_m_s
+    walked = np.r_[0, np.linalg.norm(np.diff(way, axis=0), axis=1).cumsum()]
     comes = 0.2 * seconds
+    elapsed = walked / np.clip(walked[-1] / comes, build.pace_m_s, BRISK_M_S)  # hurry, to have a fifth to stand
     gone = max(0.8 * seconds, comes + 2 * elapsed[-1] + TURN_S)
     return np.column_stack([np.r_[comes + elapsed, gone - elapsed[::-1]], np.vstack([way, way[::-1]])])
 
