@@ -41,8 +41,8 @@ def test_json_has_every_figure_beside_every_baseline(evaluated):
 
 
 def test_the_protocol_picks_the_test_subject_and_its_name_stays_text(csi2pc, trained, bags):
-    printed = csi2pc("evaluate", trained, bags, "--protocol", "subject").stdout
-    assert printed.startswith("20 frames of 1 recording, simulated")
+    printed = csi2pc("evaluate", trained, bags, "--protocol", "subject", "--every", 4).stdout
+    assert printed.startswith("5 frames of 1 recording, simulated")
     assert "[bold]\\x1b[31m" in printed and "\x1b" not in printed
     assert "beat" in printed.splitlines()[-1]
 

@@ -174,3 +174,9 @@ def test_no_frame_keeps_its_own_csi_in_any_stretch(peeking, monkeypatch):
 def test_a_room_is_known_though_someone_hides_much_of_it(trained):
     close_to_the_lidar = load_pairs([take(2, subject=4, action="exercise")])
     assert scene_of(close_to_the_lidar, load_examples(trained).rooms).known
+
+
+def test_a_few_points_on_nobody_show_no_skill_at_pose(peeking, room):
+    surfaces = Room(room)
+    pose = scored(peeking(take(1), lambda scan: scan[surfaces.moving(scan)][:5]), take(1))["pose"]
+    assert pose["model"] == pose["mean_body"]

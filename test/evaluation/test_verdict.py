@@ -37,13 +37,21 @@ def test_one_lucky_moment_is_not_a_yes():
 @pytest.mark.parametrize(
     ("row", "name"), [(FIXED[-1], "a fixed cloud"), (SHUFFLED, "shuffled"), (NEIGHBOUR, "nearest")]
 )
-@pytest.mark.parametrize(("key", "words"), [("chamfer_m", "on the whole cloud."), ("position_m", "on position.")])
+@pytest.mark.parametrize(
+    ("key", "words"), [("moving_chamfer_m", "on the moving part."), ("position_m", "on position.")]
+)
 def test_losing_to_one_baseline_on_one_figure_is_a_no_that_names_both(row, name, key, words):
     table = scores(0.5)
     table[:, row, COLUMN[key]] = 0.4
     answer, sentence = verdict([table])
     assert answer == "no"
     assert f"not clearly better than {name}" in sentence and words in sentence
+
+
+def test_a_yes_owns_up_to_losing_on_the_whole_cloud():
+    table = scores(0.5)
+    table[:, FIXED_WHOLE, COLUMN["chamfer_m"]] = 0.4
+    assert verdict([table]).sentence.endswith("though not than a fixed cloud on the whole cloud.")
 
 
 def test_no_yes_from_training_data_few_frames_or_an_empty_room():

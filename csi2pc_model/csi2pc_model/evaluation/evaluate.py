@@ -33,7 +33,8 @@ class Result(NamedTuple):
     familiar: NDArray[np.bool_]  # (frame,), by the model
 
 
-def evaluate(model: Model, recordings: Sequence[Recording]) -> list[Result]:
+def evaluate(model: Model, recordings: Sequence[Recording], every: int = 1) -> list[Result]:
+    """Score one frame in `every` of each recording."""
     examples = load_examples(model.folder)
     # A recording given twice, under any name, would pass for twice the evidence.
     distinct: dict[str, Pairs] = {}
@@ -44,10 +45,11 @@ def evaluate(model: Model, recordings: Sequence[Recording]) -> list[Result]:
     results = []
     for group in group_by_room(list(distinct.values())):
         scene = scene_of(group, examples.rooms)
-        for pairs in group:
+        for whole in group:
+            pairs = whole.part(slice(None, None, every))
             scores = np.empty((len(pairs), len(ROWS), len(FIGURES)), np.float32)
             people, familiar = np.empty(len(pairs), np.int16), np.empty(len(pairs), np.bool_)
-            results.append(Result(pairs, scene, _use(pairs, model, examples.marks), scores, people, familiar))
+            results.append(Result(pairs, scene, _use(whole, model, examples.marks), scores, people, familiar))
 
     with ThreadPoolExecutor(os.cpu_count()) as pool, threadpool_limits(1, "blas"):
         frames = (
@@ -55,7 +57,7 @@ def evaluate(model: Model, recordings: Sequence[Recording]) -> list[Result]:
             for result in results
             for frame, scored in enumerate(score_recording(model, result.pairs, result.scene, examples.window_s, pool))
         )
-        for result, frame, scored in progress(frames, "Scoring frames", sum(map(len, distinct.values()))):
+        for result, frame, scored in progress(frames, "Scoring frames", sum(len(result.pairs) for result in results)):
             result.scores[frame], result.people[frame], result.familiar[frame] = scored
     return sorted(results, key=lambda result: result.pairs.name)
 

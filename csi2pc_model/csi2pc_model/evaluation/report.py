@@ -12,7 +12,6 @@ from csi2pc_model.evaluation.figures import COLUMN, FIGURES, FIXED, FIXED_WHOLE,
 from csi2pc_model.evaluation.playback import Frame, write_page
 from csi2pc_model.evaluation.scoring import estimate_frame
 from csi2pc_model.evaluation.summary import Summary, flags
-from csi2pc_model.evaluation.verdict import DECIDING
 from csi2pc_model.network.model import Model
 from csi2pc_model.recordings.scene import Room
 
@@ -20,6 +19,7 @@ CLIPS = 3
 PLAYED_FRAMES = 240
 WORST_FRAMES = 6
 WORST_APART = 30  # frames, so that one bad moment does not fill the list
+PLOTTED = ("moving_chamfer_m", "position_m", "chamfer_m")
 PLOTTED_FRAMES = 20_000  # of all recordings together; beyond that, neighbours are averaged
 
 
@@ -44,7 +44,7 @@ def write_report(out: Path, model: Model, results: Sequence[Result], summary: Su
         worst=[error for error, _, _ in worst],
         ranked_by=FIGURES[COLUMN[ranked_by]],
         timelines=[_timeline(result, stride) for result in results],
-        plotted=[FIGURES[COLUMN[key]] for key in DECIDING],
+        plotted=[FIGURES[COLUMN[key]] for key in PLOTTED],
         figures=FIGURES,
         methods=METHODS,
         table=table,
@@ -88,7 +88,7 @@ def _timeline(result: Result, stride: int) -> Summary:
         return means.round(3).tolist()
 
     timeline: Summary = {"seconds": thinned(_seconds(result))}
-    for key in DECIDING:
+    for key in PLOTTED:
         errors = result.scores[:, :, COLUMN[key]]
         best_fixed = FIXED[np.nansum(errors[:, FIXED], axis=0).argmin()]
         rows = [best_fixed if row == FIXED_WHOLE else row for row in range(len(METHODS))]

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csi2pc_model.evaluation import metrics
-from csi2pc_model.evaluation.figures import COLUMN, FIGURES, MEAN_BODY, ROWS
+from csi2pc_model.evaluation.figures import COLUMN, FIGURES, MEAN_BODY, MODEL, ROWS
 from csi2pc_model.evaluation.metrics import Cloud
 from csi2pc_model.evaluation.scenes import Scene
 from csi2pc_model.network.model import Estimate, Model
 from csi2pc_model.recordings.pairs import Pairs
 from csi2pc_model.recordings.recording import Points
 from csi2pc_model.recordings.scene import Room, find_bodies, find_people
-from csi2pc_model.training.examples import RoomExamples, centres_of, join
+from csi2pc_model.training.examples import HORIZONTAL, RoomExamples, centres_of, join
 from csi2pc_model.training.retrieval import window_key
 
 STRETCH_FRAMES = 400  # at most this many predictions are held at once, and shuffled among themselves
@@ -80,11 +80,12 @@ def _score_stretch(
         for row, view in enumerate((predictions[i], whole, predictions[other[i]], neighbour, person, empty)):
             for key, value in _compare(view, truth, with_icp=frames[i] % ICP_EVERY == 0).items():
                 figures[row, COLUMN[key]] = value
-        if len(truth.people):
-            placed = join([examples.body + place * np.float32((1, 1, 0)) for place in predictions[i].people])
-            figures[MEAN_BODY, COLUMN["moving_chamfer_m"]] = metrics.chamfer_m(
-                placed[room.moving(placed)], truth.moving.points
-            )
+        # Where the model places nobody, the two tie: that is no evidence of skill at pose.
+        figures[MEAN_BODY] = figures[MODEL]
+        if len(truth.people) and len(predictions[i].people):
+            body = join([examples.body + place * HORIZONTAL for place in predictions[i].people])
+            error = metrics.chamfer_m(body[room.moving(body)], truth.moving.points)
+            figures[MEAN_BODY, COLUMN["moving_chamfer_m"]] = error
         return Scored(figures, len(truth.people), estimates[i].familiar)
 
     return pool.map(score, range(len(frames)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from csi2pc_model.evaluation.evaluate import Result, judged
-from csi2pc_model.evaluation.figures import AUTHORS_ICP, COLUMN, MEAN_BODY, METHODS, MODEL, PAPER_ICP
+from csi2pc_model.evaluation.figures import AUTHORS_ICP, COLUMN, MEAN_BODY, METHODS, MODEL, PAPER_ICP, SHUFFLED
 from csi2pc_model.evaluation.intervals import Table, interval, mean_scores, resampled_scores
 from csi2pc_model.evaluation.verdict import FEWEST_FRAMES, clearly_better, judge
 from csi2pc_model.network.model import Model
@@ -22,9 +22,10 @@ def summarise(model: Model, results: Sequence[Result]) -> Summary:
     counted = judged(results)
     scores = [result.scores for result in counted]
     means, draws = mean_scores(scores), resampled_scores(scores)
-    with_people = sum(np.count_nonzero(result.people) for result in counted)
+    with_people = sum(int(np.count_nonzero(result.people)) for result in counted)
     trained_on = bool(counted[0].used_in)
     verdict = judge(means, draws, with_people, trained_on)
+    beats_mean_body = all(clearly_better(draws, "moving_chamfer_m", row) for row in (MEAN_BODY, SHUFFLED))
     simulated = model.card.simulated or any(result.pairs.simulated for result in results)
     recordings = [_recording(result) for result in results]
 
@@ -50,9 +51,7 @@ def summarise(model: Model, results: Sequence[Result]) -> Summary:
         "pose": {
             "model": spread(MODEL, "moving_chamfer_m"),
             "mean_body": spread(MEAN_BODY, "moving_chamfer_m"),
-            "shown": bool(with_people >= FEWEST_FRAMES)
-            and not trained_on
-            and clearly_better(draws, "moving_chamfer_m", MEAN_BODY),
+            "shown": beats_mean_body and not trained_on and with_people >= FEWEST_FRAMES,
         },
         "recordings": recordings,
     }
@@ -112,7 +111,7 @@ def _notes(model: Model, results: Sequence[Result], recordings: list[Summary]) -
         share = 1 - np.concatenate([result.familiar for result in results]).mean()
         notes.append(
             f"The CSI is unlike what the model was trained on in {among(unfamiliar)} ({share:.0%} of all frames), "
-            "as after a move to another room or of a radio. Adapt the model with `csi2pc train --from`."
+            "as after a move to another room or of a radio. Adapt the model with csi2pc train --from."
         )
     if new := sum(not result.scene.known for result in results):
         notes.append(

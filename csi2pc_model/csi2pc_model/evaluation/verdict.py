@@ -8,7 +8,8 @@ from csi2pc_model.evaluation.intervals import Table, interval
 MARGIN = 0.05
 FEWEST_FRAMES = 150  # with a person in view: five blocks of the bootstrap
 
-DECIDING = {"moving_chamfer_m": "the moving part", "position_m": "position", "chamfer_m": "the whole cloud"}
+# Not the whole cloud: there, a few points in every likely place can beat a body in nearly the right one.
+DECIDING = {"moving_chamfer_m": "the moving part", "position_m": "position"}
 BASELINES = {FIXED_WHOLE: "a fixed cloud", SHUFFLED: "shuffled CSI", NEIGHBOUR: "nearest-neighbour retrieval"}
 
 
@@ -42,7 +43,9 @@ def judge(means: Table, draws: Table, frames_with_people: int, trained_on: bool)
     if not all(clearly_better(draws, key, row) for key in DECIDING for row in BASELINES):
         return _cannot_tell("it is ahead on average, but its lead varies too much between recordings or moments")
     beaten = f"{_listed(list(BASELINES.values()), 'and')} on {_listed(list(DECIDING.values()), 'and')}"
-    return Verdict("yes", f"Yes, the model beats the baselines: it is clearly better than {beaten}.")
+    level = [name for row, name in BASELINES.items() if not clearly_better(draws, "chamfer_m", row)]
+    whole = f"though not than {_listed(level, 'or')} on the whole cloud" if level else "and on the whole cloud too"
+    return Verdict("yes", f"Yes, the model beats the baselines: it is clearly better than {beaten}, {whole}.")
 
 
 def _cannot_tell(reason: str) -> Verdict:

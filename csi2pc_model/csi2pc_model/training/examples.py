@@ -28,6 +28,7 @@ FITTED_SCANS = 80
 FITTING_ROUNDS = 8
 PATCH_M = 0.25
 SAME_ROOM_SHARE = 0.7
+HORIZONTAL = np.array([1, 1, 0], np.float32)
 
 
 class RoomExamples(NamedTuple):
@@ -104,7 +105,7 @@ def save_examples(
     rooms = [_gather(group, window_s, points, max(MOST_EXAMPLES // len(groups), 100)) for group in groups]
     stride = sum(map(len, train)) // MOST_MARKS + 1
     marks = [packet_marks(pairs, range(0, len(pairs), stride)) for pairs in train]
-    if earlier:
+    if earlier and (earlier / FILE_NAME).exists():
         before = load_examples(earlier)
         marks.append(before.marks)
         rooms += [old for old in before.rooms if all(room_overlap(old.room, r.room) < SAME_ROOM_SHARE for r in rooms)]
@@ -121,7 +122,8 @@ def load_examples(folder: Path) -> Examples:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(path, f"is larger than the limit of {MOST_BYTES // 2**20} MiB")
     try:
-        arrays = {name: a.astype(np.float32) if a.dtype == np.float16 else a for name, a in load_file(path).items()}
+        arrays = load_file(path)
+        arrays |= {name: array.astype(np.float32) for name, array in arrays.items() if array.dtype == np.float16}
         if arrays["header"][0] > VERSION:
             raise InputError(path, "was written by a newer csi2pc; upgrade to read it")
         _, count, window_s = arrays["header"]
@@ -147,18 +149,18 @@ def _gather(recordings: list[Pairs], window_s: float, points: int, most: int) ->
         keys.append(window_key(window(pairs, frame), basis))
         moving.append(_sample(bodies, EXAMPLE_POINTS))
         centres.append(centres_of(bodies))
-        centred += [
-            (b - c * np.float32((1, 1, 0)))[:: len(b) // 400 + 1] for b, c in zip(bodies, centres[-1], strict=True)
-        ]
+        centred += [(b - c * HORIZONTAL)[:: len(b) // 400 + 1] for b, c in zip(bodies, centres[-1], strict=True)]
 
     scans = [pairs.scan(frame) for pairs, frame in spread_frames(recordings, FITTED_SCANS)]
     counts = [len(people) for people in centres if len(people)]
     body_points = min(EXAMPLE_POINTS, points // 4)
     empty = _fit_cloud([scan[~room.moving(scan)] for scan in scans[::4]], _cover(dense, points - body_points))
+    # Over whole clouds it pays to spend few points on people, spread over everywhere that they go.
+    hedge = _cover(_sample(moving, body_points), points // 30)
     return RoomExamples(
         room=dense,
         empty=empty,
-        whole=_fit_cloud(scans, join([_cover(empty, points - 2 * body_points), _sample(moving, 2 * body_points)])),
+        whole=_fit_cloud(scans, join([_cover(dense, points - len(hedge)), hedge])),
         moving=_fit_cloud(moving, _sample(moving, body_points)),
         people=np.repeat(_fit_cloud(centres, _sample(centres, 1)), mode(counts or [0]), axis=0),
         body=_fit_cloud(centred, _sample(centred, body_points)),

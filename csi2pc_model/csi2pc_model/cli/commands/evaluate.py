@@ -19,6 +19,7 @@ def command(
         Literal["subject", "room", "room-reverse"] | None,
         typer.Option(help="Score only the paper's test subjects or rooms."),
     ] = None,
+    every: Annotated[int, typer.Option(min=1, metavar="N", help="Score one frame in N, to save time.")] = 1,
     csi_topic: options.CsiTopic = "",
     lidar_topic: options.LidarTopic = "",
     frame: options.Frame = "",
@@ -43,7 +44,7 @@ def command(
     recordings = find_recordings(
         data, options.read_options(csi_topic, lidar_topic, frame, crop, transmitter=transmitter)
     )
-    results = evaluate(loaded, split(recordings, protocol)[2] if protocol else recordings)
+    results = evaluate(loaded, split(recordings, protocol)[2] if protocol else recordings, every)
     summary = summarise(loaded, results)
     if as_json:
         print(json.dumps(summary, indent=1, allow_nan=False))
