@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from csi2pc_model.files import staged
 from csi2pc_model.network.model import Estimate, Model
+from csi2pc_model.network.overlap import remembering
 from csi2pc_model.recordings.pairs import load_pairs
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.terminal import progress, say
@@ -30,7 +32,8 @@ def write_predictions(model: Model, recordings: Sequence[Recording], out: Path) 
     """One file for each moment, as OUT/RECORDING/FRAME.ply. Gives their number."""
     moments = [(pairs, *moment) for pairs in load_pairs(recordings, model.card.streams) for moment in pairs.moments()]
     unfamiliar = Counter[str]()
-    with staged(out) as draft:
+    model = remembering(model)
+    with staged(out) as draft, threadpool_limits(1, "blas"):
         for pairs, name, end_ns in progress(moments, "Predicting", len(moments)):
             estimate = model.estimate_window(pairs.window(end_ns, model.card.network.window_s))
             unfamiliar[pairs.name] += not estimate.familiar

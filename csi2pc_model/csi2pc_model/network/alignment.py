@@ -14,23 +14,23 @@ TINY = np.float32(1e-20)
 
 
 @cache
-def _spacing(tones: tuple[int, ...]) -> tuple[NDArray[np.float32], int, NDArray[np.complex64]]:
-    """The tones, their usual step, and which neighbours are that far apart."""
+def _spacing(tones: tuple[int, ...]) -> tuple[NDArray[np.float32], int, NDArray[np.intp]]:
+    """The tones, their usual step, and where the next tone is not that far."""
     steps = np.diff(tones).astype(int)
     step = int(np.bincount([*steps, 1]).argmax())
-    return np.array(tones, np.float32), step, (steps == step).astype(np.complex64)
+    return np.array(tones, np.float32), step, np.flatnonzero(steps != step)
 
 
 def _turn(angles: NDArray[np.float32]) -> NDArray[np.complex64]:
-    """exp(-j angles), many times faster than the complex exponential."""
+    """exp(j angles), many times faster than the complex exponential."""
     turn = np.empty(angles.shape, np.complex64)
-    turn.real, turn.imag = np.cos(angles), -np.sin(angles)
+    turn.real, turn.imag = np.cos(angles), np.sin(angles)
     return turn
 
 
 def _norms(values: Channel) -> NDArray[np.float32]:
     parts = values.view(np.float32)
-    return np.sqrt(np.einsum("...i,...i->...", parts, parts)) + TINY
+    return np.sqrt(np.vecdot(parts, parts)) + TINY
 
 
 def unit(values: Channel) -> Channel:
@@ -40,24 +40,23 @@ def unit(values: Channel) -> Channel:
 
 def align(values: Channel, reference: Channel, tones: tuple[int, ...]) -> Channel:
     """Packets (packet, chain, tone) as near as their faults allow to `reference`, whose chains have length 1."""
-    index, step, neighbours = _spacing(tones)
+    index, step, gaps = _spacing(tones)
     gains = 1 / _norms(values)
     # Against the reference, the room cancels and the slope is left. Neighbouring tones give it without ambiguity.
     against = values * reference.conj()
-    pairs = np.vecdot(against[..., :-1], against[..., 1:] * neighbours)
+    pairs = np.vecdot(against[..., :-1], against[..., 1:]) - np.vecdot(against[..., gaps], against[..., gaps + 1])
     slope = np.angle((pairs * gains * gains).sum(1)) / np.float32(step)
 
     # One Newton step on the whole band then brings it down to the noise.
     power = np.abs(reference) ** 2
     middle = power @ index
     spread = (power @ index**2 - middle**2).sum() + TINY
-    turn = _turn(slope[:, None] * index)
-    sums = against @ np.stack([turn, turn * index], axis=2)
-    match, moment = sums[..., 0] * gains, sums[..., 1] * gains
+    ramp = _turn(slope[:, None] * index)[:, None]
+    match, moment = np.vecdot(ramp, against) * gains, np.vecdot(ramp * index, against) * gains
     correction = ((moment - middle * match) * match.conj()).imag.sum(1) / spread
 
-    aligned = values * _turn((slope + correction)[:, None] * index)[:, None]
-    aligned *= (_turn(np.angle(match) - correction[:, None] * middle) * gains)[..., None]
+    aligned = np.multiply(values, _turn(-(slope + correction)[:, None] * index)[:, None], out=against)
+    aligned *= (_turn(correction[:, None] * middle - np.angle(match)) * gains)[..., None]
     return aligned
 
 

@@ -1,10 +1,12 @@
 """model.json: what a model is, what it listens to, and what it was trained on."""
 
 import json
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.network.fast_settings import FastSettings
@@ -38,6 +40,13 @@ class Card(BaseModel):
     trained_on: list[Source] = []
     history: list[dict[str, float]] = []
 
+    @model_validator(mode="after")
+    def _is_trained(self) -> Self:
+        network = self.network
+        if isinstance(network, FastSettings) and not (self.sites and network.people and network.directions):
+            raise ValueError("a trained fast model has sites, people and directions")
+        return self
+
     def lines(self) -> list[str]:
         network, held_out = self.network, sum(source.held_out for source in self.trained_on)
         lines = [
@@ -55,7 +64,15 @@ class Card(BaseModel):
 
 
 def explain(error: ValidationError) -> str:
-    return "; ".join(": ".join([*map(str, fault["loc"][-1:]), fault["msg"]]) for fault in error.errors()[:3])
+    def one(fault: ErrorDetails) -> str:
+        name, message = "".join(map(str, fault["loc"][-1:])), fault["msg"]
+        if fault["type"] == "extra_forbidden":
+            preset = PaperSettings if "paper" in fault["loc"] else FastSettings
+            guesses = get_close_matches(name, preset.model_fields, 1)
+            message = "no such setting" + "".join(f"; did you mean {guess}?" for guess in guesses)
+        return f"{name}: {message}" if name else message
+
+    return "; ".join(map(one, error.errors()[:3]))
 
 
 def read_card(folder: Path | str) -> Card:

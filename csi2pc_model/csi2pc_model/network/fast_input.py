@@ -1,8 +1,8 @@
 """From a person's echo to the tokens of the `fast` network.
 
 The echo's phase turns once for every 5 cm of path, so it says little of place. Its covariance does not turn: it
-holds the delays and angles, and the same one slot later holds the Doppler shifts. Its mean holds shadows, and people
-who stand still.
+holds the delays and angles, and the same one slot later holds the Doppler shifts. Within a token that shows people
+who walk; from token to token, people who only breathe and sway; and the mean itself holds shadows.
 """
 
 import numpy as np
@@ -11,29 +11,43 @@ from numpy.typing import NDArray
 from csi2pc_model.network.fast_settings import FastSettings
 from csi2pc_model.network.sites import Echo
 
-POWER_FLOOR = 0.03  # a token in a gap has no power at all
+Floats = NDArray[np.float32]
 
 
 def token_size(directions: int) -> int:
-    return 3 * directions**2 + 2 * directions + 1
+    return 5 * directions**2 + 2 * directions + 3
 
 
-def fast_input(echo: Echo, site: int | NDArray[np.integer], settings: FastSettings) -> NDArray[np.float32]:
+def _shape_and_power(covariance: Echo, floor: float) -> tuple[Floats, Floats]:
+    """Real plus imaginary loses nothing of a Hermitian matrix. The floor keeps noise from passing for a shape."""
+    power = np.einsum("...ii->...", covariance.real)[..., None] + np.float32(floor)
+    return (covariance.real + covariance.imag).reshape(*power.shape[:-1], -1) / power, power
+
+
+def _outer(echo: Echo) -> Echo:
+    return echo[..., :, None] * echo.conj()[..., None, :]
+
+
+def fast_input(echo: Echo, site: int | NDArray[np.integer], settings: FastSettings) -> Floats:
     """(..., slot, direction) -> (..., token, token_size + 1). The last column is the site's number."""
     *batch, _, directions = echo.shape
     echo = echo.reshape(*batch, settings.tokens, settings.token_slots, directions)
     mean = echo.mean(-2)
     change = echo - mean[..., None, :]
-    conjugate = change.conj()
-    covariance = change.mT @ conjugate
-    lagged = change[..., 1:, :].mT @ conjugate[..., :-1, :]
-    power = np.einsum("...ii->...", covariance.real)[..., None] + np.float32(POWER_FLOOR * settings.token_slots)
-    gain = directions / power
+    conjugate = change.conj() * np.float32(1 / settings.token_slots)
+    quick, quick_power = _shape_and_power(change.mT @ conjugate, floor=0.03)
+    lagged = (change[..., 1:, :].mT @ conjugate[..., :-1, :]).view(np.float32).reshape(*quick.shape[:-1], -1)
+    slow, slow_power = _shape_and_power(_outer(mean - mean.mean(-2, keepdims=True)), floor=0.3)
+    still, still_power = _shape_and_power(_outer(mean), floor=1.0)
     columns = [
-        (covariance.real + covariance.imag).reshape(*mean.shape[:-1], -1) * gain,  # loses nothing of a Hermitian matrix
-        lagged.view(np.float32).reshape(*mean.shape[:-1], -1) * gain,
+        quick * directions,
+        lagged * (directions / quick_power),
+        slow * (directions / 2),
+        still * (directions / 2),
         np.arcsinh(mean.view(np.float32)),
-        np.log(power / settings.token_slots) - 2,
-        np.broadcast_to(np.asarray(site, np.float32)[..., None, None], power.shape),
+        np.log(quick_power) - 2,
+        np.log(slow_power) / 2,
+        np.log(still_power) / 2,
+        np.broadcast_to(np.asarray(site, np.float32)[..., None, None], quick_power.shape),
     ]
     return np.concatenate(columns, axis=-1)

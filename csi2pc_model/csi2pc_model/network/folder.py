@@ -66,7 +66,11 @@ def _checked(path: Path) -> Path:
 def read_folder(folder: Path) -> Stored:
     card = read_card(folder)
     weights, arrays = _checked(folder / WEIGHTS_FILE), load_file(_checked(folder / SITES_FILE))
+    shapes = [(stream.receive_count * stream.transmit_count, len(stream.tones)) for stream in card.streams]
     try:
-        return Stored(card, sites_from_arrays(arrays, len(card.sites), len(card.streams)), arrays["probe"], weights)
+        sites, probe = sites_from_arrays(arrays, len(card.sites), len(card.streams)), arrays["probe"]
     except KeyError as error:
         raise InputError(folder / SITES_FILE, f"does not match {CARD_FILE}: it lacks {error}") from error
+    if any([link.reference.shape for link in site.links] != shapes for site in sites):
+        raise InputError(folder / SITES_FILE, f"does not match the radios in {CARD_FILE}")
+    return Stored(card, sites, probe, weights)

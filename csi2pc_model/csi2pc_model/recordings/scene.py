@@ -20,8 +20,9 @@ BODY_HEIGHT_M = 0.3
 
 def _voxels(points: NDArray[np.floating], size_m: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The first point of each occupied voxel, and each point's voxel."""
-    _, first, voxel = np.unique(np.floor(points / size_m).astype(np.int32), True, True, axis=0)
-    return first, voxel.ravel()
+    cells = np.floor(points / size_m).astype(np.int64)
+    _, first, voxel = np.unique(cells @ 2 ** (21 * np.arange(points.shape[1])), True, True)
+    return first, voxel
 
 
 def fixed_room(scans: Sequence[Points]) -> Points:

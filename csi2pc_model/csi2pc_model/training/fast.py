@@ -20,7 +20,7 @@ from csi2pc_model.training.samples import Sampler, Samples, play
 from csi2pc_model.training.sites import Survey
 from csi2pc_model.training.timeline import Timeline
 
-STEPS_A_FRAME, STEPS_RANGE = 1.0, (2000, 12000)
+STEPS_A_FRAME, STEPS_RANGE = 1.5, (2000, 12000)
 PRESENCE_WEIGHT = 0.3
 WEIGHT_DECAY = 0.1
 WARM_UP = 0.05

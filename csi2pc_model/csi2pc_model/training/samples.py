@@ -18,6 +18,7 @@ SPEED_SPREAD = 0.1
 GAIN_SPREAD = 0.15
 EXTRA_NOISE = 0.8  # at most, against the radio's own
 DRIFT = 0.3  # at most, against the echo's usual size
+FURNITURE_SHARE = 0.35
 LOSSY_SHARE, MOST_LOSS = 0.15, 0.5
 SHORT_SHARE = 0.05
 JOINED_SHARE = 0.3
@@ -65,8 +66,16 @@ class Sampler:
         echo *= each(np.exp(rng.normal(0, GAIN_SPREAD, count)))
         echo += noise * each(rng.uniform(0, EXTRA_NOISE, count))
         echo += _noise(rng, count, 1, echo.shape[2]) * self._sizes[site, None] * each(rng.uniform(0, DRIFT, count))
+        # Moved furniture echoes as a person would who stood perfectly still.
+        frozen = self._timeline.echo[self._timeline.slot_of[self._others(site, rng)]] - self._rest[site]
+        size = rng.random(count) * (rng.random(count) < FURNITURE_SHARE) * np.exp(2j * np.pi * rng.random(count))
+        echo += (frozen * size[:, None]).astype(np.complex64)[:, None]
         self._lose_packets(echo, rng)
         return samples
+
+    def _others(self, sites: NDArray[np.int64], rng: np.random.Generator) -> NDArray[np.int64]:
+        """Any frame of each of these sites."""
+        return np.array([rng.choice(self._frames_at[site]) for site in sites], np.int64)
 
     def _played(self, frames: NDArray[np.int64], rng: np.random.Generator) -> Samples:
         speeds = np.exp(rng.normal(0, SPEED_SPREAD, len(frames))) * rng.choice((-1, 1), len(frames))
@@ -75,7 +84,7 @@ class Sampler:
     def _join(self, samples: Samples, rng: np.random.Generator) -> None:
         """Echoes add, so two samples of one site make one with the people of both."""
         chosen = np.flatnonzero(rng.random(len(samples.site)) < JOINED_SHARE)
-        others = self._played(np.array([rng.choice(self._frames_at[site]) for site in samples.site[chosen]], int), rng)
+        others = self._played(self._others(samples.site[chosen], rng), rng)
         for j, i in enumerate(chosen):
             first, added = samples.present[i].sum(1).max(), others.present[j].sum(1).max()
             if first and added and first + added <= self._settings.people:

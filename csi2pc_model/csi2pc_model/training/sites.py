@@ -20,8 +20,8 @@ SAMPLE_VALUES = 4_000_000
 MOST_SAMPLES = 10_000
 BASIS_SIZE = 12
 LIMIT_WINDOWS = 400
-LIMIT_MARGINS = (4.0, 4.0)
-LEAST_LIMITS = (4.0, 0.25)
+LIMIT_MARGINS = (2.5, 2.5)
+LEAST_LIMITS = (2.5, 0.15)
 
 
 def _sample(recordings: Sequence[Pairs], stream: int, most: int) -> Channel:
@@ -75,7 +75,7 @@ def _fit_link(samples: Channel, tones: tuple[int, ...]) -> Link:
 
 
 def _with_projections(links: list[Link], directions: int) -> list[Link]:
-    """Share the network's directions among the receivers, strongest first. Weak ones are raised, but not to the same level."""
+    """Share the network's directions among the receivers, strongest first. Weak ones are raised halfway in dB."""
     ranked = sorted((-variance, i, k) for i, link in enumerate(links) for k, variance in enumerate(link.variances))
     projections = [np.zeros((len(link.basis), directions), np.complex64) for link in links]
     for column, (_, i, k) in enumerate(ranked[:directions]):

@@ -1,6 +1,5 @@
-"""Which recordings train, which validate and which test. Neighbouring frames are near copies, so none is split at random."""
+"""Which recordings train, validate and test. Neighbouring frames are near copies, so none is split at random."""
 
-import copy
 import re
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
@@ -88,12 +87,6 @@ def hold_out(recordings: Sequence[Pairs]) -> tuple[list[Pairs], list[Pairs]]:
     for pairs in recordings:
         cut = min(len(pairs) - 1, int(len(pairs) * (1 - END_SHARE)))
         gap = cut - int(pairs.ends.searchsorted(pairs.ends[cut] - GAP_NS, "right"))
-        train.append(_part(pairs, slice(max(1, cut - min(gap, cut // 4)))))
-        held.append(_part(pairs, slice(cut, None)))
+        train.append(pairs.part(slice(max(1, cut - min(gap, cut // 4)))))
+        held.append(pairs.part(slice(cut, None)))
     return train, held
-
-
-def _part(pairs: Pairs, frames: slice) -> Pairs:
-    part = copy.copy(pairs)
-    part.ends, part._scans = pairs.ends[frames], pairs._scans[frames]
-    return part

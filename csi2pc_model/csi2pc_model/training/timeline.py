@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from csi2pc_model.files import cache_folder
 from csi2pc_model.network.fast_settings import MOST_PEOPLE, FastSettings
 from csi2pc_model.network.sites import Site
 from csi2pc_model.network.slots import slot_means
@@ -21,7 +22,7 @@ GAP_S = 1.0  # without scans, which ends a stretch
 
 def _on_disk(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Zeros that the system can page out, however much data there is."""
-    with tempfile.TemporaryFile() as file:
+    with tempfile.TemporaryFile(dir=cache_folder("timelines")) as file:
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
