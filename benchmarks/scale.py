@@ -54,7 +54,9 @@ for pairs in loaded:
 
 
 def write_tree(root: Path, frames: int) -> None:
+    """A fixed floor and channel, with noise, and a body that moves: enough for training to run, not to learn."""
     rng = np.random.default_rng(0)
+    floor, channel = rng.uniform((1, -2, -1), (5, 2, -1), (POINTS_A_FRAME - 200, 3)), rng.random((2, 3, 114, 1))
     for index in range(frames):
         action, frame = divmod(index, FRAMES_AN_ACTION)
         subject, action = divmod(action, 27)
@@ -62,9 +64,10 @@ def write_tree(root: Path, frames: int) -> None:
         if not frame:
             (folder / "wifi-csi").mkdir(parents=True)
             (folder / "lidar").mkdir()
-        amplitude, phase = rng.random((2, 3, 114, 10))
+        amplitude, phase = channel + 0.05 * rng.random((2, 3, 114, 10))
         savemat(folder / f"wifi-csi/frame{frame + 1:03}.mat", {"CSIamp": 40 + amplitude, "CSIphase": 3 * phase})
-        rng.uniform(-3, 3, (POINTS_A_FRAME, 3)).tofile(folder / f"lidar/frame{frame + 1:03}.bin")
+        body = rng.normal((3 + np.cos(index / 20), np.sin(index / 20), 0), (0.1, 0.1, 0.35), (200, 3))
+        np.vstack([floor, body]).tofile(folder / f"lidar/frame{frame + 1:03}.bin")
 
 
 def write_ouster_bag(path: Path, scans: int) -> None:
