@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from setuptools import find_packages, setup
+from setuptools import find_namespace_packages, setup
 
 setup(
     license="Apache-2.0",
-    packages=find_packages(include=["csi2pc_model*"]),
-    package_data={"": ["*.msg", "pages/*", "py.typed"]},
+    packages=find_namespace_packages(include=["csi2pc_model*"]),
+    package_data={"": ["*.msg", "*.html", "*.js", "*.css", "py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/csi2pc_model"]),
         ("share/csi2pc_model", ["package.xml", "pyproject.toml", "requirements.txt"]),
