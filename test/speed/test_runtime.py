@@ -109,6 +109,8 @@ def test_a_damaged_cache_is_made_again(tiny, tmp_path, monkeypatch):
 
 def test_weights_of_another_network_and_an_unknown_precision_are_refused(tiny, tmp_path):
     (build, weights, _), _ = stored(tiny, tmp_path, seed=3)
+    with pytest.raises(InputError, match="does not hold the weights"):
+        make_runner(partial(PaperNetwork, tiny, 3, 10**12), weights, PROBE)  # 64 TB, if it were built
     with pytest.raises(InputError, match=r"weights\.safetensors"):
         make_runner(partial(PaperNetwork, tiny, 3, 6), weights, PROBE)
     with pytest.raises(InputError, match="auto or float32"):

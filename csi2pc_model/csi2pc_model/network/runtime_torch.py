@@ -16,18 +16,19 @@ from csi2pc_model.network.runtime import Array, Runner
 WARM_UP_RUNS = 3  # libraries choose kernels and allocate on first use, which a capture must not hold
 
 
-def load_weights(network: nn.Module, weights: Path) -> None:
-    try:
-        network.load_state_dict(load_file(weights))
-    except (SafetensorError, RuntimeError) as error:
-        raise InputError(weights, "is damaged, or does not hold the weights of this model's network") from error
-    if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
-        raise InputError(weights, "holds weights that are not finite")
-
-
 def load_network(build: Callable[[], nn.Module], weights: Path) -> nn.Module:
+    with torch.device("meta"):  # a size that only the model's card claims takes no memory
+        shapes = {name: tensor.shape for name, tensor in build().state_dict().items()}
+    try:
+        tensors = load_file(weights)
+    except SafetensorError as error:
+        raise InputError(weights, f"is cut or damaged ({error})") from error
+    if {name: tensor.shape for name, tensor in tensors.items()} != shapes:
+        raise InputError(weights, "does not hold the weights of this model's network")
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise InputError(weights, "holds weights that are not finite")
     network = build()
-    load_weights(network, weights)
+    network.load_state_dict(tensors)
     return for_inference(network)
 
 
