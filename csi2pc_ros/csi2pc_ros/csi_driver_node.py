@@ -145,8 +145,10 @@ class Driver(BaseNode[DriverSettings]):
             self._restart_check()
             level = WARN if isinstance(self.source, Player) else ERROR
             return Status(level, f"no packets in the last second; {name}: {self.source.status}", values)
+        if (checked_s := time.monotonic() - self._checking_since) < SILENT_S / 2:
+            return Status(OK, "receiving; too soon to judge the signal", values)
         report = self._check.report(skipped - self._skipped_before)
-        if time.monotonic() - self._checking_since > CHECKED_S:
+        if checked_s > CHECKED_S:
             self._restart_check()
         values |= {"rate_hz": report.as_dict()["rate_hz"], "check": "\n".join(report.lines())}
         return Status(ERROR if not report.fit else WARN if report.findings else OK, report.verdict, values)

@@ -91,7 +91,7 @@ def demo(
         half = len(frames) // 2
         scores, blind = score(published, frames), score(published, frames[half:] + frames[:half])
         rows = list(zip(FIGURES, scores, blind, strict=True))
-        figures = {name: f"{value:.3f} (blind {control:.3f})" for name, value, control in rows}
+        figures = {name: f"{value:.3f} (blind\N{NO-BREAK SPACE}{control:.3f})" for name, value, control in rows}
         write_playback(draft, frames, "WiFi against LiDAR, on a person not trained on", figures, simulated=True)
     print(f"Simulated data: {len(frames)} clouds from the model node, of a person not trained on.")
     print(f"{'':26}{'model':>7}{'blind':>7}")
