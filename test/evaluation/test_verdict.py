@@ -51,7 +51,7 @@ def test_losing_to_one_baseline_on_one_figure_is_a_no_that_names_both(row, name,
 def test_a_yes_owns_up_to_losing_on_the_whole_cloud():
     table = scores(0.5)
     table[:, FIXED_WHOLE, COLUMN["chamfer_m"]] = 0.4
-    assert verdict([table]).sentence.endswith("though not than a fixed cloud on the whole cloud.")
+    assert verdict([table]).sentence.endswith("on the whole cloud not clearly better than a fixed cloud.")
 
 
 def test_no_yes_from_training_data_few_frames_or_an_empty_room():

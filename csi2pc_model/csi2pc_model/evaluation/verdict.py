@@ -44,7 +44,11 @@ def judge(means: Table, draws: Table, frames_with_people: int, trained_on: bool)
         return _cannot_tell("it is ahead on average, but its lead varies too much between recordings or moments")
     beaten = f"{_listed(list(BASELINES.values()), 'and')} on {_listed(list(DECIDING.values()), 'and')}"
     level = [name for row, name in BASELINES.items() if not clearly_better(draws, "chamfer_m", row)]
-    whole = f"though not than {_listed(level, 'or')} on the whole cloud" if level else "and on the whole cloud too"
+    whole = (
+        f"but on the whole cloud not clearly better than {_listed(level, 'or')}"
+        if level
+        else "and on the whole cloud too"
+    )
     return Verdict("yes", f"Yes, the model beats the baselines: it is clearly better than {beaten}, {whole}.")
 
 
