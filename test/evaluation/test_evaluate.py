@@ -19,7 +19,7 @@ from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.recordings.scene import Room, find_people
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
-from csi2pc_model.training.examples import load_examples
+from csi2pc_model.training.examples import load_examples, room_in
 from csi2pc_model.training.train import train
 
 
@@ -135,7 +135,7 @@ def test_a_room_never_seen_is_scored_flagged_and_failed(model):
 def test_someone_on_one_spot_is_a_person_and_a_moved_chair_is_not(trained, room, changes, people):
     pairs, other = load_pairs([take(**changes), take(6)])
     scene, scan = scene_of([pairs, other], load_examples(trained).rooms), pairs.scan(5)
-    truth = scoring.view_of_scan(scan, scene.room_in(pairs))
+    truth = scoring.view_of_scan(scan, room_in(pairs, scene.surfaces))
     assert scene.known and len(truth.people) == people
     assert len(truth.moving.points) == pytest.approx(people * Room(room).moving(scan).sum(), rel=0.05)
 

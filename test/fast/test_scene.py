@@ -1,6 +1,6 @@
 import numpy as np
 
-from csi2pc_model.recordings.scene import Room, find_people, fixed_room
+from csi2pc_model.recordings.scene import Room, find_people, fixed_room, with_furniture
 
 FLOOR = np.stack(np.meshgrid(np.arange(0, 4, 0.1), np.arange(-2, 2, 0.1), 0), -1).reshape(-1, 3)
 
@@ -29,3 +29,11 @@ def test_stray_points_and_flat_things_are_nobody():
     rng = np.random.default_rng(0)
     strays, tray = rng.uniform(-5, 5, (30, 3)), rng.uniform((7, 7, 1), (7.3, 7.3, 1.05), (80, 3))
     assert len(find_people(np.concatenate([strays, tray]).astype(np.float32))) == 0
+
+
+def test_a_moved_chair_is_furniture_and_someone_who_sits_down_is_not():
+    rng = np.random.default_rng(0)
+    low = rng.uniform((1, 1, 0), (1.4, 1.4, 0.9), (100, 3)).astype(np.float32)
+    for present, moving in ((15, False), (11, True)):
+        scans = [np.concatenate([scan(rng), low[: 100 * (i < present)]]) for i in range(15)]
+        assert with_furniture(FLOOR.astype(np.float32), scans).moving(low).any() == moving

@@ -14,6 +14,7 @@ from csi2pc_model.evaluation.scoring import estimate_frame
 from csi2pc_model.evaluation.summary import Summary, flags
 from csi2pc_model.network.model import Model
 from csi2pc_model.recordings.scene import Room
+from csi2pc_model.training.examples import room_in
 
 CLIPS = 3
 PLAYED_FRAMES = 240
@@ -29,7 +30,7 @@ def write_report(out: Path, model: Model, results: Sequence[Result], summary: Su
     worst = _worst(counted, ranked_by)
     shown = [*_clips(counted), *((result, frame) for _, result, frame in worst)]
     scenes = {result.pairs: result.scene for result, _ in shown}
-    rooms = {pairs: scene.room_in(pairs) for pairs, scene in scenes.items()}
+    rooms = {pairs: room_in(pairs, scene.surfaces) for pairs, scene in scenes.items()}
     stride = sum(len(result.scores) for result in results) // PLOTTED_FRAMES + 1
     write_page(
         out,

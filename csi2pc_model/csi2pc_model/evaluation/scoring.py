@@ -15,7 +15,7 @@ from csi2pc_model.network.model import Estimate, Model
 from csi2pc_model.recordings.pairs import Pairs
 from csi2pc_model.recordings.recording import Points
 from csi2pc_model.recordings.scene import Room, find_bodies, find_people
-from csi2pc_model.training.examples import HORIZONTAL, RoomExamples, centres_of, join
+from csi2pc_model.training.examples import HORIZONTAL, RoomExamples, centres_of, join, room_in
 from csi2pc_model.training.retrieval import window_key
 
 STRETCH_FRAMES = 400  # at most this many predictions are held at once, and shuffled among themselves
@@ -52,7 +52,7 @@ def estimate_frame(model: Model, pairs: Pairs, frame: int) -> Estimate:
 
 
 def score_recording(model: Model, pairs: Pairs, scene: Scene, key_s: float, pool: Executor) -> Iterator[Scored]:
-    room = scene.room_in(pairs)
+    room = room_in(pairs, scene.surfaces)
     for frames in np.array_split(np.arange(len(pairs)), -(-len(pairs) // STRETCH_FRAMES)):
         yield from _score_stretch(model, pairs, frames.tolist(), room, scene.examples, key_s, pool)
 

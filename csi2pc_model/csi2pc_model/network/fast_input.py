@@ -13,14 +13,16 @@ from csi2pc_model.network.sites import Echo
 
 Floats = NDArray[np.float32]
 
+FADE = 8
+
 
 def token_size(directions: int) -> int:
     return 5 * directions**2 + 2 * directions + 3
 
 
-def _shape_and_power(covariance: Echo, floor: float) -> tuple[Floats, Floats]:
+def _shape_and_power(covariance: Echo, floor: float | Floats) -> tuple[Floats, Floats]:
     """Real plus imaginary loses nothing of a Hermitian matrix. The floor keeps noise from passing for a shape."""
-    power = np.einsum("...ii->...", covariance.real)[..., None] + np.float32(floor)
+    power = np.einsum("...ii->...", covariance.real)[..., None] + floor
     return (covariance.real + covariance.imag).reshape(*power.shape[:-1], -1) / power, power
 
 
@@ -35,10 +37,11 @@ def fast_input(echo: Echo, site: int | NDArray[np.integer], settings: FastSettin
     mean = echo.mean(-2)
     change = echo - mean[..., None, :]
     conjugate = change.conj() * np.float32(1 / settings.token_slots)
-    quick, quick_power = _shape_and_power(change.mT @ conjugate, floor=0.03)
+    quick, quick_power = _shape_and_power(change.mT @ conjugate, 0.03)
     lagged = (change[..., 1:, :].mT @ conjugate[..., :-1, :]).view(np.float32).reshape(*quick.shape[:-1], -1)
-    slow, slow_power = _shape_and_power(_outer(mean - mean.mean(-2, keepdims=True)), floor=0.3)
-    still, still_power = _shape_and_power(_outer(mean), floor=1.0)
+    # While someone walks, these two are mostly chance, which the network would learn by heart. So they fade.
+    slow, slow_power = _shape_and_power(_outer(mean - mean.mean(-2, keepdims=True)), 0.3 + FADE * quick_power)
+    still, still_power = _shape_and_power(_outer(mean), 1 + FADE * quick_power)
     columns = [
         quick * directions,
         lagged * (directions / quick_power),

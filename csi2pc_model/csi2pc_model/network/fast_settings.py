@@ -25,7 +25,7 @@ class FastSettings(BaseModel):
 
     steps: int = Field(0, ge=0)  # 0 follows the amount of data
     batch_size: int = Field(32, ge=1, le=4096)
-    learning_rate: float = Field(4e-3, gt=0)
+    learning_rate: float = Field(6e-3, gt=0)
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -26,7 +26,8 @@ def extract(window: Sequence[Track], sites: Sequence[Site], settings: Settings) 
     links = zip(sites[site].links, window, strict=True) if sites else []
     heard = [(link, track.stamps, link.aligned(track)) for link, track in links if len(track.stamps)]
     silent = any(not len(track.stamps) for track in window)
-    novelty = np.inf if silent else max((link.novelty(aligned) for link, _, aligned in heard), default=0.0)
+    novelties = [link.novelty(stamps, aligned, settings.window_s) for link, stamps, aligned in heard]
+    novelty = np.inf if silent else max(novelties, default=0.0)
     if not isinstance(settings, FastSettings):
         return Features(paper_input(window, settings), site, novelty)
     grid = int(window[0].stamps[-1]), settings.rate_hz, settings.slots

@@ -13,7 +13,8 @@ from csi2pc_model.recordings.streams import Track
 Echo = NDArray[np.complex64]  # (..., direction): what people add to the channel
 
 CHOOSING_PACKETS = 12
-NOISE_ALLOWANCE = 4.0
+NOISE_ALLOWANCE = 2.0
+PART_S = 0.25
 
 
 class Link(NamedTuple):
@@ -32,16 +33,27 @@ class Link(NamedTuple):
     def echo(self, aligned: Channel) -> Echo:
         return aligned.reshape(len(aligned), -1) @ self.projection - self.reference.ravel() @ self.projection
 
-    def departure(self, aligned: Channel) -> NDArray[np.float32]:
-        """How far the packets' mean is from the reference: along the directions that people move it, and off them."""
-        residual = ((aligned.mean(0) - self.reference) * self.weights).ravel()
-        along = np.abs(residual.conj() @ self.basis) ** 2
-        off = np.vdot(residual, residual).real - along.sum()
-        noise = NOISE_ALLOWANCE / len(aligned)  # what is left of it in the mean, with room for a noisier day
-        return np.array([np.mean(along / self.variances), off / len(residual)], np.float32) - np.float32(noise)
+    def departure(self, aligned: Channel, parts: int) -> NDArray[np.float32]:
+        """How far the channel stays from the reference: along the directions that people move it, and off them.
 
-    def novelty(self, aligned: Channel) -> float:
-        return max(0.0, float((self.departure(aligned) / self.limits).max()))
+        A person's shadow passes and another room does not, so it is the least of the window's `parts`.
+        """
+        each = max(1, len(aligned) // parts)
+        means = aligned[len(aligned) % each :].reshape(-1, each, *self.reference.shape).mean(1)
+        residual = ((means - self.reference) * self.weights).reshape(len(means), -1)
+        along = np.abs(residual.conj() @ self.basis) ** 2
+        off = (np.vecdot(residual, residual).real - along.sum(1)) / residual.shape[1]
+        noise = NOISE_ALLOWANCE / each  # what is left of it in a mean, with room for a noisier day
+        return np.array([(along / self.variances).mean(1).min() - noise, off.min() - noise], np.float32)
+
+    def novelty(self, stamps: NDArray[np.int64], aligned: Channel, window_s: float) -> float:
+        """Above 1, the channel is unfamiliar. A short window gives a shadow less time to pass, so it counts less."""
+        parts, whole = parts_of((stamps[-1] - stamps[0]) / 1e9), parts_of(window_s)
+        return max(0.0, float((self.departure(aligned, parts) / self.limits).max())) * (parts / whole) ** 0.5
+
+
+def parts_of(seconds: float) -> int:
+    return max(1, round(seconds / PART_S))
 
 
 class Site(NamedTuple):

@@ -16,6 +16,8 @@ ROOM_VOXEL_M = 0.02
 BODY_GAP_M = 0.35  # parts of one body are nearer than this, seen from above
 BODY_POINTS = 12
 BODY_HEIGHT_M = 0.3
+STANDING_HEIGHT_M = 1.2
+REACH_M = 0.5
 
 
 def _voxels(points: NDArray[np.floating], size_m: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -66,3 +68,24 @@ def find_bodies(moving: Points) -> list[Points]:
 def find_people(moving: Points) -> Points:
     """The centre of each body."""
     return np.array([np.median(body, axis=0) for body in find_bodies(moving)], np.float32).reshape(-1, 3)
+
+
+def with_furniture(surfaces: Points, scans: Sequence[Points]) -> Room:
+    """The usual surfaces, and furniture that stands elsewhere in these scans of one recording.
+
+    What is tall, stirs, or comes and goes is someone on one spot.
+    """
+
+    def near(points: Points, place: Points) -> NDArray[np.bool_]:
+        return np.linalg.norm(points[:, :2] - place[:2], axis=1) < REACH_M
+
+    usual, steady = Room(surfaces), fixed_room(scans)
+    changes = [scan[usual.moving(scan)] for scan in scans]
+    new, still = steady[usual.moving(steady)], Room(steady)
+    for place in find_people(new):
+        columns = [change[near(change, place)] for change in changes]
+        tall = np.median([np.ptp(c[:, 2]) if len(c) else 0 for c in columns]) >= STANDING_HEIGHT_M
+        stirs = np.median([still.moving(column).sum() for column in columns]) >= BODY_POINTS
+        if tall or stirs or sum(not len(column) for column in columns) > 1:  # a passer-by can hide a chair once
+            new = new[~near(new, place)]
+    return Room(np.concatenate([surfaces, new]))

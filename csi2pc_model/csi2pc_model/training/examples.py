@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.pairs import Pairs
 from csi2pc_model.recordings.recording import Points
-from csi2pc_model.recordings.scene import Room, find_bodies, fixed_room
+from csi2pc_model.recordings.scene import Room, find_bodies, fixed_room, with_furniture
 from csi2pc_model.recordings.streams import Track
 from csi2pc_model.training.retrieval import LONGEST_WINDOW_S, Floats, fit_basis, packet_marks, window_key
 
@@ -67,6 +67,11 @@ def spread_frames(recordings: Sequence[Pairs], most: int) -> list[tuple[Pairs, i
 
 def room_of(recordings: Sequence[Pairs], scans: int = 60) -> Points:
     return fixed_room([pairs.scan(frame) for pairs, frame in spread_frames(recordings, scans)])
+
+
+def room_in(pairs: Pairs, surfaces: Points) -> Room:
+    """What is fixed during one recording."""
+    return with_furniture(surfaces, [pairs.scan(frame) for _, frame in spread_frames([pairs], 15)])
 
 
 def room_overlap(a: Points, b: Points) -> float:
@@ -154,13 +159,13 @@ def _gather(recordings: list[Pairs], window_s: float, points: int, most: int) ->
     scans = [pairs.scan(frame) for pairs, frame in spread_frames(recordings, FITTED_SCANS)]
     counts = [len(people) for people in centres if len(people)]
     body_points = min(EXAMPLE_POINTS, points // 4)
-    empty = _fit_cloud([scan[~room.moving(scan)] for scan in scans[::4]], _cover(dense, points - body_points))
+    empty = _fit_cloud([scan[~room.moving(scan)] for scan in scans[::4]], spread_out(dense, points - body_points))
     # Over whole clouds it pays to spend few points on people, spread over everywhere that they go.
-    hedge = _cover(_sample(moving, body_points), points // 30)
+    hedge = spread_out(_sample(moving, body_points), points // 30)
     return RoomExamples(
         room=dense,
         empty=empty,
-        whole=_fit_cloud(scans, join([_cover(dense, points - len(hedge)), hedge])),
+        whole=_fit_cloud(scans, join([spread_out(dense, points - len(hedge)), hedge])),
         moving=_fit_cloud(moving, _sample(moving, body_points)),
         people=np.repeat(_fit_cloud(centres, _sample(centres, 1)), mode(counts or [0]), axis=0),
         body=_fit_cloud(centred, _sample(centred, body_points)),
@@ -183,12 +188,13 @@ def _sample(clouds: Sequence[Points], count: int) -> Points:
     return np.random.default_rng(0).permutation(join(clouds))[:count]
 
 
-def _cover(points: Points, count: int) -> Points:
-    """At most `count` of the points, leaving no large gap."""
-    import open3d as o3d
-
-    cloud = o3d.geometry.PointCloud(o3d.utility.Vector3dVector(points.astype(np.float64)))
-    return np.asarray(cloud.farthest_point_down_sample(min(count, len(points))).points, np.float32)
+def spread_out(points: Points, count: int) -> Points:
+    """At most `count` of the points, each the farthest from those before it, so that any first part covers them all."""
+    chosen, gaps = [0], np.full(len(points), np.inf)
+    for _ in range(min(count, len(points)) - 1):
+        gaps = np.minimum(gaps, np.square(points - points[chosen[-1]]).sum(1))
+        chosen.append(int(gaps.argmax()))
+    return points[chosen[: min(count, len(points))]]
 
 
 def _fit_cloud(targets: list[Points], cloud: Points) -> Points:

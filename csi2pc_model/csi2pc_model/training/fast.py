@@ -15,12 +15,12 @@ from csi2pc_model.network.fast_input import fast_input
 from csi2pc_model.network.fast_settings import MOST_PEOPLE, FastSettings
 from csi2pc_model.network.sites import Site, nearest_site
 from csi2pc_model.recordings.pairs import Pairs
-from csi2pc_model.recordings.recording import Points
+from csi2pc_model.training.examples import spread_out
 from csi2pc_model.training.samples import Sampler, Samples, play
 from csi2pc_model.training.sites import Survey
 from csi2pc_model.training.timeline import Timeline
 
-STEPS_A_FRAME, STEPS_RANGE = 1.5, (2000, 12000)
+STEPS_A_FRAME, STEPS_RANGE = 1.0, (2000, 12000)
 PRESENCE_WEIGHT = 0.3
 WEIGHT_DECAY = 0.1
 WARM_UP = 0.05
@@ -61,21 +61,12 @@ class FastObjective(nn.Module):
         return trail_loss.mean() + 0.3 * place_loss.mean() + shape_loss
 
 
-def spread_out(points: Points, count: int) -> Points:
-    """`count` of the points, each the farthest from those before it, so that any first part covers them all."""
-    chosen, gaps = [0], np.full(len(points), np.inf)
-    for _ in range(count - 1):
-        gaps = np.minimum(gaps, np.square(points - points[chosen[-1]]).sum(1))
-        chosen.append(int(gaps.argmax()))
-    return points[chosen]
-
-
 def new_network(settings: FastSettings, sites: Sequence[Site], timeline: Timeline) -> FastNetwork:
     """Untrained, but for the rooms, and a usual body in the middle of where people go."""
     network = FastNetwork(settings, len(sites))
     rng = np.random.default_rng(0)
     for index, site in enumerate(sites):
-        network.rooms[index] = torch.from_numpy(spread_out(site.room, settings.points))
+        network.rooms[index] = torch.from_numpy(np.resize(spread_out(site.room, settings.points), (settings.points, 3)))
         frames = np.flatnonzero((timeline.site == index) & (timeline.count > 0))
         if len(frames):
             points = timeline.bodies[0, rng.choice(frames, settings.body_points), 0].astype(np.float32)
@@ -134,7 +125,7 @@ class FastTask:
     def optimiser(self) -> torch.optim.Optimizer:
         decayed = {name: p for name, p in self.network.named_parameters() if "weight" in name and p.ndim > 1}
         others = [p for name, p in self.network.named_parameters() if name not in decayed]
-        groups = [{"params": list(decayed.values()), "weight_decay": WEIGHT_DECAY}, {"params": others}]
+        groups: list[dict] = [{"params": list(decayed.values()), "weight_decay": WEIGHT_DECAY}, {"params": others}]
         return torch.optim.AdamW(groups, weight_decay=0, fused=True)
 
     def learning_rate(self, progress: float) -> float:

@@ -10,7 +10,7 @@ from scipy.sparse.linalg import svds
 from csi2pc_model.errors import InputError
 from csi2pc_model.network.alignment import Channel, align, mean_channel, mismatch
 from csi2pc_model.network.card import MOST_SITES
-from csi2pc_model.network.sites import Link, Site
+from csi2pc_model.network.sites import Link, Site, parts_of
 from csi2pc_model.recordings.pairs import Pairs
 from csi2pc_model.terminal import progress
 from csi2pc_model.training.examples import group_by_room, room_of, spread_frames
@@ -19,9 +19,9 @@ OTHER_SITE = 0.25  # the mismatch of mean channels past which the radios must ha
 SAMPLE_VALUES = 4_000_000
 MOST_SAMPLES = 10_000
 BASIS_SIZE = 12
-LIMIT_WINDOWS = 400
-LIMIT_MARGINS = (2.5, 2.5)
-LEAST_LIMITS = (2.5, 0.15)
+LIMIT_WINDOWS = 800
+LIMIT_MARGIN = 3.5
+LEAST_LIMITS = (0.4, 0.15)
 
 
 def _sample(recordings: Sequence[Pairs], stream: int, most: int) -> Channel:
@@ -86,13 +86,12 @@ def _with_projections(links: list[Link], directions: int) -> list[Link]:
 
 
 def _limits(link: Link, stream: int, recordings: Sequence[Pairs], window_s: float) -> NDArray[np.float32]:
-    """Well past nearly all that the training windows show, short ones included."""
-    departures = []
-    for i, (pairs, frame) in enumerate(spread_frames(recordings, LIMIT_WINDOWS)):
-        track = pairs.window(int(pairs.ends[frame]), window_s if i % 8 else min(window_s, 0.3))[stream]
-        if len(track.stamps):
-            departures.append(link.departure(link.aligned(track)))
-    return np.maximum(np.quantile(departures, 0.99, axis=0) * LIMIT_MARGINS, LEAST_LIMITS).astype(np.float32)
+    """Well past nearly all that whole training windows show."""
+    frames = spread_frames(recordings, LIMIT_WINDOWS)
+    whole = [(pairs, i) for pairs, i in frames if pairs.ends[i] - pairs.stamps[0][0] >= window_s * 1e9]
+    tracks = (pairs.window(int(pairs.ends[i]), window_s)[stream] for pairs, i in whole or frames)
+    departures = [link.departure(link.aligned(track), parts_of(window_s)) for track in tracks if len(track.stamps)]
+    return np.maximum(LIMIT_MARGIN * np.quantile(departures, 0.99, axis=0), LEAST_LIMITS).astype(np.float32)
 
 
 def _fit_site(

@@ -12,8 +12,9 @@ from csi2pc_model.network.fast_settings import MOST_PEOPLE, FastSettings
 from csi2pc_model.network.sites import Site
 from csi2pc_model.network.slots import slot_means
 from csi2pc_model.recordings.pairs import Pairs
-from csi2pc_model.recordings.scene import Room, find_bodies
+from csi2pc_model.recordings.scene import find_bodies
 from csi2pc_model.terminal import progress
+from csi2pc_model.training.examples import room_in
 
 BODY_SAMPLES = 96
 BLOCK_S = 20.0
@@ -43,7 +44,7 @@ class Timeline:
         self.centres = np.zeros((frame_count, MOST_PEOPLE, 2), np.float32)
         self.bodies = _on_disk((MOST_PEOPLE, frame_count, BODY_SAMPLES, 3), np.float16)  # about x = y = 0
 
-        rooms, rng = [Room(site.room) for site in sites], np.random.default_rng(0)
+        rng = np.random.default_rng(0)
         slot = frame = 0
         for (pairs, site, frames), length in progress(zip(stretches, lengths, strict=True), "Preparing", len(lengths)):
             ends, here = pairs.ends[frames], slice(frame, frame + len(frames))
@@ -53,9 +54,10 @@ class Timeline:
                 (slots[1:] + slots[:-1]) / 2, np.arange(length)
             )
             self.slot_of[here], self.bounds[here], self.site[here] = slot + slots, (slot, slot + length - 1), site
+            room = room_in(pairs, sites[site].room)
             for index in frames:
                 scan = pairs.scan(index)
-                self._fill_people(frame, find_bodies(scan[rooms[site].moving(scan)])[:MOST_PEOPLE], rng)
+                self._fill_people(frame, find_bodies(scan[room.moving(scan)])[:MOST_PEOPLE], rng)
                 frame += 1
             slot += length
 
