@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -63,10 +64,15 @@ def time_node(label: str, executable: str, **parameters: object) -> None:
     with Graph() as graph:
         client = graph.node.create_client(ListParameters, f"{executable}/list_parameters")
         started = time.perf_counter()
-        graph.start(executable, **parameters)
-        graph.wait(client.service_is_ready, 600)
-        graph.wait(client.call_async(ListParameters.Request()).done, 600)
-        print(f"  {label:34}{time.perf_counter() - started:7.2f} s", flush=True)
+        process = graph.start(executable, **parameters)
+
+        def came(condition: Callable[[], bool]) -> bool:
+            graph.wait(lambda: condition() or process.poll() is not None, 600)
+            return process.poll() is None
+
+        answered = came(client.service_is_ready) and came(client.call_async(ListParameters.Request()).done)
+        result = f"{time.perf_counter() - started:7.2f} s" if answered else "exited; its error is above"
+        print(f"  {label:34}{result}", flush=True)
 
 
 def main(captures: list[str]) -> None:
