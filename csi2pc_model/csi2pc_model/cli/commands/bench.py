@@ -8,7 +8,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     quick: Annotated[bool, typer.Option("--quick", help="Only check that it runs, with a tiny paper network.")] = False,
 ) -> None:
-    """Time the product beside the paper's network in stock PyTorch. It takes about two minutes."""
+    """Time the product beside the paper's network in stock PyTorch. It takes a few minutes."""
     from csi2pc_model.evaluation.bench import FULL, QUICK, bench, machine
 
     rows = bench(QUICK if quick else FULL)
