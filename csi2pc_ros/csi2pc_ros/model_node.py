@@ -127,7 +127,10 @@ class ModelNode(BaseNode[ModelSettings]):
 
     def _load(self, folder: Path) -> Model:
         """A first load tunes the model for this machine. A child does that, as it would hold up Python for seconds."""
-        read_card(folder)
+        if not read_card(folder).metric:
+            raise InputError(
+                folder, "gives points that are not in metres; import it again, with recordings to scale by"
+            )
         self.get_logger().info(printable(f"loading {folder}, which takes longer the first time"))
         command = [sys.executable, "-Pc", LOAD_ONCE, str(folder), self.settings.precision]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as child:  # the load below repeats any error

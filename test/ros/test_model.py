@@ -13,6 +13,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 
 from csi2pc_model import load
+from csi2pc_model.network.card import read_card
 from csi2pc_model.recordings.messages import csi_packet, stamp_ns
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
@@ -163,11 +164,14 @@ def test_parameters_are_checked_and_another_model_loads_with_no_gap(graph, model
     assert max(steps) < 1.5
 
 
-def test_it_refuses_to_run_without_trained_weights(graph, trained, tmp_path):
+def test_it_refuses_to_run_without_trained_weights_in_metres(graph, trained, tmp_path):
     cut = shutil.copytree(trained, tmp_path / "cut")
     for weights in cut.glob("*.safetensors"):
         weights.write_bytes(weights.read_bytes()[:100])
-    cases = {"parameter model": graph.start("model"), str(cut): graph.start("model", model=cut)}
+    cases = {"parameter model": graph.start("model"), f"csi2pc: {cut}": graph.start("model", model=cut)}
+    unscaled = shutil.copytree(trained, tmp_path / "unscaled")
+    (unscaled / "model.json").write_text(read_card(trained).model_copy(update={"metric": False}).model_dump_json())
+    cases["not in metres"] = graph.start("model", model=unscaled)
     for message, node in cases.items():
         assert node.popen.wait(60) == 1
         assert message in node.log
