@@ -62,14 +62,15 @@ class Site(NamedTuple):
 
 
 def nearest_site(sites: Sequence[Site], window: Sequence[Track]) -> int:
-    """The site whose mean channel is most like the window's."""
+    """The site whose channel the window comes nearest to. It does so between shadows."""
     if len(sites) == 1:
         return 0
     few = [track._replace(values=track.values[:: len(track.values) // CHOOSING_PACKETS + 1].copy()) for track in window]
 
     def distance(site: Site) -> float:
         pairs = [(link, track) for link, track in zip(site.links, few, strict=True) if len(track.values)]
-        return sum(float(np.linalg.norm(link.aligned(track).mean(0) - link.reference)) for link, track in pairs)
+        gaps = (np.linalg.norm(link.aligned(track) - link.reference, axis=(1, 2)) for link, track in pairs)
+        return sum(float(gap.min()) for gap in gaps)
 
     return int(np.argmin([distance(site) for site in sites]))
 

@@ -10,8 +10,9 @@ from scipy.sparse.linalg import svds
 from csi2pc_model.errors import InputError
 from csi2pc_model.network.alignment import Channel, align, mean_channel, mismatch
 from csi2pc_model.network.card import MOST_SITES
-from csi2pc_model.network.sites import Link, Site, parts_of
+from csi2pc_model.network.sites import Link, Site, nearest_site, parts_of
 from csi2pc_model.recordings.pairs import Pairs
+from csi2pc_model.recordings.streams import Track
 from csi2pc_model.terminal import progress
 from csi2pc_model.training.examples import group_by_room, room_of, spread_frames
 
@@ -94,6 +95,10 @@ def _limits(link: Link, stream: int, recordings: Sequence[Pairs], window_s: floa
     return np.maximum(LIMIT_MARGIN * np.quantile(departures, 0.99, axis=0), LEAST_LIMITS).astype(np.float32)
 
 
+def _familiar(link: Link, track: Track) -> bool:
+    return bool((link.departure(link.aligned(track), parts=1) <= link.limits).all())
+
+
 def _fit_site(
     recordings: Sequence[Pairs], directions: int, window_s: float, earlier: Sequence[Site]
 ) -> tuple[Site, int | None]:
@@ -103,17 +108,10 @@ def _fit_site(
     samples = [_sample(recordings, i, min(MOST_SAMPLES, SAMPLE_VALUES // size)) for i, size in enumerate(sizes)]
     if min(map(len, samples)) < 4 or min(sizes) < 4:
         raise InputError(recordings[0].path, "has too little CSI to learn from; record for a minute or more")
-    links = [_fit_link(values, stream.tones) for values, stream in zip(samples, streams, strict=True)]
-    distances = [
-        max(
-            mismatch(new.reference, old.reference, stream.tones)
-            for new, old, stream in zip(links, site.links, streams, strict=True)
-        )
-        for site in earlier
-    ]
-    same = int(np.argmin(distances)) if min(distances, default=np.inf) < OTHER_SITE else None
-    if same is None:
-        links = _with_projections(links, directions)
+    tracks = [Track(stream, np.zeros(len(v), np.int64), v) for stream, v in zip(streams, samples, strict=True)]
+    same = nearest_site(earlier, tracks) if earlier else None
+    if same is None or not all(map(_familiar, earlier[same].links, tracks)):
+        same, links = None, _with_projections([_fit_link(t.values, t.stream.tones) for t in tracks], directions)
     else:
         links = [
             old._replace(reference=mean_channel(values, stream.tones, old.reference))
