@@ -1,9 +1,9 @@
-"""How well the default model does in the simulator: on new people, on a later day, and with other radios.
+"""How well the default model does in the simulator: on new people, on a later day, and with one antenna.
 
     ./run python benchmarks/accuracy.py [atheros] [esp32] [adapt]
 
 Every model is trained with default settings on subjects 1 to 5, and scored by `evaluate` on subjects 11 to 14.
-Prints Markdown tables. It takes about twenty minutes on two cores.
+Prints Markdown tables. It takes about twenty-five minutes on two cores.
 """
 
 import os
@@ -80,13 +80,8 @@ def main(parts: list[str]) -> None:
                 adapted = trained(Path(folder, title), [Scenario(seconds=120, **change)], start_from=model)
                 row(f"{title}, adapted with 2 minutes", adapted, **change)
         if "esp32" in parts:
-            for title, receivers in {"One ESP32": 1, "Three ESP32s": 3}.items():
-                radio = {"radio": "esp32", "receivers": receivers}
-                row(
-                    f"{title}, one person walks",
-                    trained(Path(folder, title), default_scenarios(range(1, 6), **radio)),
-                    **radio,
-                )
+            model = trained(Path(folder, "esp32"), default_scenarios(range(1, 6), radio="esp32"))
+            row("One person walks, with one ESP32", model, radio="esp32")
 
 
 if __name__ == "__main__":

@@ -140,7 +140,8 @@ def main() -> None:
             write(data, count)
             report(data, count, unit, options.runs, plain=write is write_tree)
             if options.train and write is write_tree:
-                for command in (["train", data, "--out", model, "--minutes", 1], ["evaluate", model, data, "--json"]):
+                training = ["train", data, "--out", model, "--minutes", 0.5]
+                for command in (training, ["evaluate", model, data, "--json", "--every", 20]):
                     started, (_, memory) = time.perf_counter(), run("csi2pc", *command)
                     print(f"  {command[0]:26}{time.perf_counter() - started:8.2f} s{memory:>9}", flush=True)
 

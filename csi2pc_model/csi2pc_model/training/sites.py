@@ -20,6 +20,7 @@ OTHER_SITE = 0.25  # the mismatch of mean channels past which the radios must ha
 SAMPLE_VALUES = 4_000_000
 MOST_SAMPLES = 10_000
 BASIS_SIZE = 12
+ABOVE_NOISE = 1.25  # a direction's variance, against the weakest one's
 LIMIT_WINDOWS = 800
 LIMIT_MARGIN = 3.5
 LEAST_LIMITS = (0.4, 0.15)
@@ -81,6 +82,8 @@ def _with_projections(links: list[Link], directions: int) -> list[Link]:
     projections = [np.zeros((len(link.basis), directions), np.complex64) for link in links]
     for column, (_, i, k) in enumerate(ranked[:directions]):
         link = links[i]
+        if k and link.variances[k] < ABOVE_NOISE * link.variances[-1]:
+            continue  # only noise, by which the network would know its samples again
         weights = np.broadcast_to(link.weights, link.reference.shape).ravel()
         projections[i][:, column] = link.basis[:, k].conj() * weights * link.variances[k] ** -0.25
     return [link._replace(projection=projection) for link, projection in zip(links, projections, strict=True)]
