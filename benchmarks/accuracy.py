@@ -3,7 +3,7 @@
     ./run python benchmarks/accuracy.py [atheros] [esp32] [adapt]
 
 Every model is trained with default settings on subjects 1 to 5, and scored by `evaluate` on subjects 11 to 14.
-Prints Markdown tables. It takes about twenty-five minutes on two cores.
+Prints Markdown tables. It takes about half an hour on two cores.
 """
 
 import os
@@ -82,6 +82,8 @@ def main(parts: list[str]) -> None:
         if "esp32" in parts:
             model = trained(Path(folder, "esp32"), default_scenarios(range(1, 6), radio="esp32"))
             row("One person walks, with one ESP32", model, radio="esp32")
+            walks = default_scenarios(range(1, 6), actions=("walk",) * 3, radio="esp32")
+            row("The same, trained only on walks", trained(Path(folder, "walks"), walks), radio="esp32")
 
 
 if __name__ == "__main__":

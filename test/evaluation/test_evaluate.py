@@ -73,13 +73,16 @@ def test_a_model_that_sees_gets_a_yes_from_one_recording(peeking):
 
 
 def test_a_model_trained_on_shuffled_pairs_gets_a_no(tmp_path, model):
+    # Across recordings: within one, its CSI would still tell which part of the room that walk kept to.
+    takes = [take(20, subject) for subject in (1, 2)]
+    clouds = [scan.points for recording in takes for scan in recording.scans()]
+    order = iter(np.random.default_rng(0).permutation(len(clouds)))
+
     def shuffled(recording):
-        scans = list(recording.scans())
-        order = np.random.default_rng(0).permutation(len(scans))
-        mixed = [scan._replace(points=scans[i].points) for scan, i in zip(scans, order, strict=True)]
+        mixed = [scan._replace(points=clouds[next(order)]) for scan in recording.scans()]
         return replace(recording, scans=lambda: iter(mixed))
 
-    recordings = [shuffled(simulate(Scenario(subject=subject, seconds=20))) for subject in (1, 2)]
+    recordings = [shuffled(recording) for recording in takes]
     train(recordings, tmp_path / "model", overrides={"steps": 200, "window_s": 1, "width": 32})
     summary = scored(load(tmp_path / "model"), take(16))
     assert (summary["verdict"], summary["beats_baselines"], summary["sentence"][:3]) == ("no", False, "No,")

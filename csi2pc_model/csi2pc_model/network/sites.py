@@ -13,7 +13,8 @@ from csi2pc_model.recordings.streams import Track
 Echo = NDArray[np.complex64]  # (..., direction): what people add to the channel
 
 CHOOSING_PACKETS = 12
-NOISE_ALLOWANCE = 2.0
+NOISE_ALLOWANCE = 2.0  # times the noise that is left in a mean
+DEEPEST_SHADOW = 30.0  # in power
 PART_S = 0.25
 
 
@@ -36,15 +37,19 @@ class Link(NamedTuple):
     def departure(self, aligned: Channel, parts: int) -> NDArray[np.float32]:
         """How far the channel stays from the reference: along the directions that people move it, and off them.
 
-        A person's shadow passes and another room does not, so it is the least of the window's `parts`.
+        A person's shadow passes and another room does not, so it is the least of the window's `parts`. A shadow that
+        stays weakens the packets, which magnifies residual and noise alike, so each part is taken against its noise.
         """
         each = max(1, len(aligned) // parts)
-        means = aligned[len(aligned) % each :].reshape(-1, each, *self.reference.shape).mean(1)
-        residual = ((means - self.reference) * self.weights).reshape(len(means), -1)
+        packets = aligned[len(aligned) % each :].reshape(-1, each, *self.reference.shape)
+        residual = ((packets.mean(1) - self.reference) * self.weights).reshape(len(packets), -1)
         along = np.abs(residual.conj() @ self.basis) ** 2
         off = (np.vecdot(residual, residual).real - along.sum(1)) / residual.shape[1]
-        noise = NOISE_ALLOWANCE / each  # what is left of it in a mean, with room for a noisier day
-        return np.array([(along / self.variances).mean(1).min() - noise, off.min() - noise], np.float32)
+        # Only noise differs both from packet to packet and from tone to tone.
+        jitter = np.diff((packets[:, 0] - packets[:, -1]) * self.weights)
+        noise = (np.square(np.abs(jitter)).mean((1, 2)) / 4).clip(1, DEEPEST_SHADOW)
+        departures = np.array([(along / self.variances).mean(1), off]) / noise
+        return (departures.min(1) - NOISE_ALLOWANCE / each).astype(np.float32)
 
     def novelty(self, stamps: NDArray[np.int64], aligned: Channel, window_s: float) -> float:
         """Above 1, the channel is unfamiliar. A short window gives a shadow less time to pass, so it counts less."""
