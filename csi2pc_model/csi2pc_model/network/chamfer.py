@@ -1,9 +1,10 @@
 """The Chamfer loss. Neighbours are found with no gradient, so only n + m distances are differentiated, not n x m."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
-BLOCK = 400_000  # distances held at once on a CPU: few enough to stay in its cache
+BLOCK = 60_000  # distances held at once on a CPU: few enough for one core and its cache
 
 
 @torch.no_grad()
@@ -18,15 +19,13 @@ def _nearest_indices(a: Tensor, b: Tensor) -> Tensor:
         return torch.bmm(left, right).argmin(2)
     (batch, n, _), m = a.shape, b.shape[1]
     rows, clouds = min(n, max(1, BLOCK // m)), max(1, BLOCK // (n * m))
-    scores = a.new_empty(min(clouds, batch) * rows * m)
-    indices = torch.empty((batch, n), dtype=torch.int64)
+    # In NumPy, whose argmin is ten times as fast as torch's. A second thread would only move blocks between caches.
+    lefts, rights, indices = left.numpy(), right.numpy(), np.empty((batch, n), np.int64)
     for i in range(0, batch, clouds):
         for j in range(0, n, rows):
-            part = left[i : i + clouds, j : j + rows]
-            block = scores[: part.shape[0] * part.shape[1] * m].view(len(part), -1, m)
-            torch.bmm(part, right[i : i + clouds], out=block)
-            indices.numpy()[i : i + clouds, j : j + rows] = block.numpy().argmin(2)  # torch's is ten times slower
-    return indices
+            part = np.s_[i : i + clouds, j : j + rows]
+            indices[part] = (lefts[part] @ rights[i : i + clouds]).argmin(2)
+    return torch.from_numpy(indices)
 
 
 def _distances(a: Tensor, b: Tensor) -> Tensor:
