@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseArray
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
@@ -180,6 +180,8 @@ def test_it_refuses_to_run_without_trained_weights_in_metres(graph, trained, tmp
 def test_real_mmfi_frames_each_give_a_finite_cloud(graph, model, shared):
     clouds, csi = graph.collect(PointCloud2, "csi2pc/points"), graph.collect(Csi, "csi")
     graph.start("model", model=model.folder, publish_unfamiliar=True, timeout=30)
+    reports = graph.collect(DiagnosticArray, "/diagnostics")
+    graph.wait(lambda: reports)  # the node is up, and has found this process
     graph.start("csi_driver", source=shared / "mmfi-sample", wait_for_subscribers=2)
     graph.wait(lambda: len(csi) == 1200 and clouds and stamp_ns(clouds[-1]) >= stamp_ns(csi[-10]))
     assert 100 <= len(clouds) <= 120  # a busy machine makes the node skip to the newest
