@@ -22,8 +22,10 @@ from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_msgs.msg import Csi
 from csi2pc_ros import convert
 from csi2pc_ros.graph import Graph
-from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, OK, BaseNode, Settings, Status, run
+from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, OK, BaseNode, Status
+from csi2pc_ros.parameters import Settings
 from csi2pc_ros.simulated_room import simulated_room_model, visitor
+from csi2pc_ros.spinning import run
 
 RATE_HZ = 100
 WARM_UP_S = 4  # until the window is full

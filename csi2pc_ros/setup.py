@@ -18,5 +18,5 @@ setup(
         ("share/csi2pc_ros/rviz", glob("rviz/*.rviz")),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": [f"{node} = csi2pc_ros.{node}_node:main" for node in NODES]},
+    entry_points={"console_scripts": [f"{node} = csi2pc_ros.start:{node}" for node in NODES]},
 )

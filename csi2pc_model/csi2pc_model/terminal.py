@@ -1,9 +1,12 @@
-"""Notices and progress. Both go to stderr, which leaves stdout to results."""
+"""What the user reads: results on stdout, and notices, errors and progress on stderr."""
 
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
+
+from csi2pc_model.errors import InputError
 
 Item = TypeVar("Item")
 
@@ -11,12 +14,28 @@ LOG_EVERY_S = 10.0
 
 
 def printable(text: object) -> str:
-    """Text with its control characters spelt out, so that a label or file name cannot steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
+    """One line with its control characters spelt out, so that a label or file name cannot steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
-def say(text: object) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+def show(*lines: object) -> None:
+    print(*map(printable, lines), sep="\n")
+
+
+def say(*lines: object) -> None:
+    print(*map(printable, lines), sep="\n", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def one_message(*also: type[Exception]) -> Iterator[None]:
+    """End the program with one line and no traceback, where the error is one that the user can mend."""
+    mendable = (InputError, OSError, *also)
+    try:
+        yield
+    except mendable as error:
+        text = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        say(f"csi2pc: {text}")
+        sys.exit(1)
 
 
 def progress(items: Iterable[Item], what: str, total: int) -> Iterator[Item]:

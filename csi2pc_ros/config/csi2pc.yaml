@@ -70,7 +70,8 @@
     seed: 0
     start_from: ""  # a model to go on training from
     frame_id: ""  # move the scans into this frame, by /tf_static
-    # train.launch.py sets these three for bag:=.
-    player: ""  # a paused rosbag2 player, to resume once its topics are heard
-    expected_packets: 0  # what the bag holds, so that a loss at its very end is noticed too
-    expected_scans: 0
+    bag: ""  # a bag to play with ros2 bag play; empty listens to a player of yours
+    rate: 4.0  # how many times faster to play it
+    # Of that bag: the CSI topic (empty for all), and the cloud topic if it has several.
+    bag_csi_topic: ""
+    bag_lidar_topic: ""

@@ -15,7 +15,9 @@ from csi2pc_model.evaluation.metrics import chamfer_m, icp
 from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_model.recordings.recording import Points
 from csi2pc_ros.lidar import CropText, LidarReader, corners, silence
-from csi2pc_ros.node import CLOUD_DEPTH, ERROR, OK, WARN, BaseNode, Settings, Status, run
+from csi2pc_ros.node import CLOUD_DEPTH, ERROR, OK, WARN, BaseNode, Status
+from csi2pc_ros.parameters import Settings
+from csi2pc_ros.spinning import run
 
 CAPTIONS = {"icp_fitness": "ICP fitness {:.2f}", "icp_rmse": "ICP RMSE {:.3f} m", "error": "Error {:.3f} m"}
 FRESH_S = 2.0  # after this long, a topic is silent and figures leave RViz

@@ -19,8 +19,10 @@ from csi2pc_model.recordings.read import ReadOptions, find_recordings
 from csi2pc_model.recordings.recording import Recording, Scan
 from csi2pc_msgs.msg import Csi
 from csi2pc_ros import convert
-from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, WARN, BaseNode, Settings, Status, run
+from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, WARN, BaseNode, Status
+from csi2pc_ros.parameters import Settings
 from csi2pc_ros.simulated_room import SIMULATOR, visitor
+from csi2pc_ros.spinning import run
 from csi2pc_ros.wiros import WIROS, WirosSource
 
 WATERFALL_S = 0.2

@@ -1,6 +1,5 @@
 """The whole job with no hardware: simulate, train, run the real nodes on a new person, and score what they publish."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -20,7 +19,7 @@ from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_model.recordings.pairing import nearest_packets
 from csi2pc_model.recordings.recording import Points
 from csi2pc_model.recordings.scene import Room, find_people
-from csi2pc_model.terminal import printable, progress, say
+from csi2pc_model.terminal import one_message, progress, say, show
 from csi2pc_ros.convert import cloud_rows
 from csi2pc_ros.graph import Graph
 from csi2pc_ros.simulated_room import SIMULATOR, simulated_room_model
@@ -98,12 +97,9 @@ def demo(
     for name, value, control in rows:
         print(f"{name:26}{value:7.3f}{control:7.3f}")
     print("Blind scores the same clouds against the scans of other moments, which is what knowing the room earns.")
-    print(printable(f"Open {page}"))
+    show(f"Open {page}")
 
 
 if __name__ == "__main__":
-    try:
+    with one_message():
         typer.run(demo)
-    except (InputError, OSError) as error:
-        say(f"csi2pc: {error}")
-        sys.exit(1)

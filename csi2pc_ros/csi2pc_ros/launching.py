@@ -1,4 +1,7 @@
-"""What the launch files share."""
+"""What the launch files share.
+
+`ros2 launch` runs under the system's Python, not the venv's, so this and they import only ROS and the standard library.
+"""
 
 from pathlib import Path
 

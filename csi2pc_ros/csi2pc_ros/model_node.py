@@ -23,8 +23,10 @@ from csi2pc_model.terminal import printable
 from csi2pc_msgs.msg import Csi
 from csi2pc_msgs.srv import LoadModel
 from csi2pc_ros import convert
-from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, WARN, BaseNode, Settings, Status, run
+from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, WARN, BaseNode, Status
+from csi2pc_ros.parameters import Settings
 from csi2pc_ros.simulated_room import SIMULATOR, simulated_room_model
+from csi2pc_ros.spinning import run
 
 UNFAMILIAR = "the CSI is unlike what the model was trained on; adapt the model with csi2pc train --from"
 LOAD_ONCE = "import sys, csi2pc_model; csi2pc_model.load(*sys.argv[1:])"

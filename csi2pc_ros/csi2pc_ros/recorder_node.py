@@ -24,7 +24,9 @@ from csi2pc_msgs.msg import Csi
 from csi2pc_msgs.srv import Label
 from csi2pc_ros.callbacks import Guard, with_info
 from csi2pc_ros.lidar import CropText, LidarReader, corners, silence
-from csi2pc_ros.node import CSI_DEPTH, ERROR, OK, WARN, BaseNode, Settings, Status, run
+from csi2pc_ros.node import CSI_DEPTH, ERROR, OK, WARN, BaseNode, Status
+from csi2pc_ros.parameters import Settings
+from csi2pc_ros.spinning import run
 
 SAVE_EVERY_S = 0.25
 SHOW_EVERY_S = 5.0

@@ -11,7 +11,7 @@ from csi2pc_model.files import cache_folder
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.simulation.scenario import Scenario, default_scenarios
 from csi2pc_model.simulation.simulate import simulate
-from csi2pc_model.terminal import say
+from csi2pc_model.terminal import one_message, say
 from csi2pc_ros.processes import running
 
 SIMULATOR = "simulator"
@@ -55,6 +55,7 @@ def _train(out: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        _train(Path(sys.argv[1]))
+        with one_message():
+            _train(Path(sys.argv[1]))
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,7 +1,5 @@
 """Listens to a played bag until it ends or loops, then trains on what it heard."""
 
-import signal
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -11,7 +9,6 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from pydantic import Field
-from rosbag2_interfaces.srv import Resume
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
@@ -22,11 +19,15 @@ from csi2pc_model.network.card import read_card
 from csi2pc_model.recordings.bag_format import CSI_TOPIC, LABELS_TOPIC, LIDAR_TOPIC, TF_TOPIC
 from csi2pc_model.recordings.read import ReadOptions, find_recordings
 from csi2pc_model.recordings.replay import Heard, Replay
-from csi2pc_model.terminal import say
+from csi2pc_model.terminal import one_message, say
 from csi2pc_msgs.msg import Csi
+from csi2pc_ros.bag_player import BagPlayer
 from csi2pc_ros.callbacks import Guard, with_info
 from csi2pc_ros.lidar import TF_STATIC_QOS, silence
-from csi2pc_ros.node import CSI_DEPTH, OK, STOP_SIGNALS, WARN, BaseNode, Settings, Status, run
+from csi2pc_ros.node import CSI_DEPTH, OK, WARN, BaseNode, Status
+from csi2pc_ros.parameters import Settings
+from csi2pc_ros.spinning import interrupt_once, run
+from csi2pc_ros.start import on_stop_signal
 
 SCAN_DEPTH = 100  # a player may run many times faster than a LiDAR
 CHECK_EVERY_S = 0.25
@@ -46,12 +47,14 @@ class TrainerSettings(Settings):
     """A model to go on training from. Empty starts afresh."""
     frame_id: str = ""
     """The frame to move the scans into, by /tf_static. Empty keeps their own."""
-    player: str = ""
-    """A paused rosbag2 player, which is resumed once its topics are heard. Empty resumes none."""
-    expected_packets: int = Field(0, ge=0)
-    """How many packets the bag holds, where that is known, so that a loss at its very end is noticed too."""
-    expected_scans: int = Field(0, ge=0)
-    """How many scans the bag holds, likewise."""
+    bag: str = ""
+    """A bag to play with ros2 bag play. Empty listens to a player of yours."""
+    rate: float = Field(4.0, gt=0)
+    """How many times faster to play that bag."""
+    bag_csi_topic: str = ""
+    """The CSI topic to play from it. Empty plays them all."""
+    bag_lidar_topic: str = ""
+    """The cloud topic to play from it, if it has several."""
 
 
 class Trainer(BaseNode[TrainerSettings]):
@@ -59,22 +62,31 @@ class Trainer(BaseNode[TrainerSettings]):
 
     def __init__(self, folder: Path) -> None:
         super().__init__("trainer", TrainerSettings)
-        refuse_unwritable(Path(self.settings.model).expanduser())
-        if self.settings.start_from:
-            read_card(Path(self.settings.start_from).expanduser())  # so that a wrong path costs no playing
+        settings = self.settings
+        refuse_unwritable(Path(settings.model).expanduser())
+        if settings.start_from:
+            read_card(Path(settings.start_from).expanduser())  # so that a wrong path costs no playing
         self.bag: Path | None = None
-        expected = Counter({CSI_TOPIC: self.settings.expected_packets, LIDAR_TOPIC: self.settings.expected_scans})
-        self._replay = Replay(folder, +expected)
-        self._paused = self.create_client(Resume, f"{self.settings.player}/resume") if self.settings.player else None
+        self._player: BagPlayer | None = None
+        self._topics = {CSI_TOPIC: "csi", LIDAR_TOPIC: "lidar", TF_TOPIC: TF_TOPIC, LABELS_TOPIC: LABELS_TOPIC}
+        self._expected = Counter[str]()
+        if settings.bag:
+            options = ReadOptions(settings.bag_csi_topic, settings.bag_lidar_topic, settings.frame_id)
+            self._player = player = BagPlayer(self, Path(settings.bag).expanduser().absolute(), options)
+            self._topics = {role: player.prefix + role for role in self._topics}
+            self._expected = Counter({CSI_TOPIC: player.playlist.packets, LIDAR_TOPIC: player.playlist.scans})
+        self._replay = Replay(folder, self._expected)
         self._changed = time.monotonic()
         self._no_scans = ""
         self._guard = Guard(self.stop)
         raw = partial(self.create_subscription, raw=True)
-        self.subscribe(Csi, "csi", self._listener(CSI_TOPIC), CSI_DEPTH, raw)
-        self.subscribe(PointCloud2, "lidar", self._listener(LIDAR_TOPIC), SCAN_DEPTH, raw)
-        raw(TFMessage, TF_TOPIC, self._listener(TF_TOPIC), TF_STATIC_QOS)
-        raw(String, LABELS_TOPIC, self._listener(LABELS_TOPIC), TF_STATIC_QOS)
+        self.subscribe(Csi, self._topics[CSI_TOPIC], self._listener(CSI_TOPIC), CSI_DEPTH, raw)
+        self.subscribe(PointCloud2, self._topics[LIDAR_TOPIC], self._listener(LIDAR_TOPIC), SCAN_DEPTH, raw)
+        raw(TFMessage, self._topics[TF_TOPIC], self._listener(TF_TOPIC), TF_STATIC_QOS)
+        raw(String, self._topics[LABELS_TOPIC], self._listener(LABELS_TOPIC), TF_STATIC_QOS)
         self.every(CHECK_EVERY_S, self._guard(self._check))
+        if self._player:
+            self._player.start(settings.rate, folder)
 
     def _listener(self, topic: str) -> Callable[..., None]:
         def hear(data: bytes, info: dict[str, Any]) -> None:
@@ -87,17 +99,18 @@ class Trainer(BaseNode[TrainerSettings]):
         return with_info(self._guard(hear))
 
     def _check(self) -> None:
-        playing = self.count_publishers(self.resolve_topic_name("csi")) > 0
-        if self._paused and not (playing and self._paused.service_is_ready()):
+        if not self.running:
+            return
+        playing, player = self.count_publishers(self.resolve_topic_name(self._topics[CSI_TOPIC])) > 0, self._player
+        if player and not (player.ready() and playing) and player.paused:
             self._changed = time.monotonic()
         if playing and not self._replay.heard[LIDAR_TOPIC]:
             # The fullest hint stands, since a player's topics vanish one by one as it ends.
             self._no_scans = max(self._no_scans, silence(self, PointCloud2, "lidar"), key=len)
-        if not self.running or time.monotonic() - self._changed < SETTLE_S:
+        if time.monotonic() - self._changed < SETTLE_S:
             return
-        if self._paused:
-            self._paused.call_async(Resume.Request())
-            self._paused = None
+        if player and player.paused:
+            player.resume()
         elif self._replay.looped or (self._replay.heard[CSI_TOPIC] and not playing):
             self._finish()
 
@@ -115,18 +128,20 @@ class Trainer(BaseNode[TrainerSettings]):
         self.stop()
 
     def close(self) -> None:
+        if self._player:
+            self._player.close()
         self._guard.close()
         self._replay.close()
 
     def status(self) -> Status:
         packets, scans = self._replay.heard[CSI_TOPIC], self._replay.heard[LIDAR_TOPIC]
         values = {"packets": packets, "scans": scans}
+        if total := self._expected[CSI_TOPIC]:
+            return Status(OK, f"listening: {10 * (10 * packets // total)}% of the bag", values)
         if not packets:
             return Status(OK, f"waiting for a player: {silence(self, Csi, 'csi')}", values)
         if not scans:
             return Status(WARN, silence(self, PointCloud2, "lidar"), values)
-        if total := self.settings.expected_packets:
-            return Status(OK, f"listening: {10 * (10 * packets // total)}% of the bag", values)
         return Status(OK, "listening until the player ends or loops", values)
 
 
@@ -140,33 +155,23 @@ def main() -> None:
 
         run(make)
         if nodes and nodes[0].bag:
-            _train(nodes[0].bag, nodes[0].settings)
-
-
-def _interrupt_once(*_: object) -> None:
-    """Ctrl-C comes twice, from the terminal and from launch."""
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
-    raise KeyboardInterrupt
+            try:
+                with one_message():
+                    on_stop_signal(interrupt_once)
+                    _train(nodes[0].bag, nodes[0].settings)
+            except KeyboardInterrupt:
+                say("stopped before the model was saved")
 
 
 def _train(bag: Path, settings: TrainerSettings) -> None:
-    for number in STOP_SIGNALS:
-        signal.signal(number, _interrupt_once)
-    try:
-        from csi2pc_model.training.train import train  # torch is slow to import, and listening does not need it
+    from csi2pc_model.training.train import train  # torch is slow to import, and listening does not need it
 
-        card = train(
-            find_recordings([bag], ReadOptions(frame=settings.frame_id)),
-            Path(settings.model).expanduser(),
-            preset=settings.preset or None,
-            minutes=settings.minutes or None,
-            start_from=Path(settings.start_from).expanduser() if settings.start_from else None,
-            seed=settings.seed,
-        )
-        say("\n".join([f"Wrote {settings.model}", *card.lines()]))
-    except KeyboardInterrupt:
-        say("stopped before the model was saved")
-    except (InputError, OSError) as error:
-        say(f"csi2pc: {error}")
-        sys.exit(1)
+    card = train(
+        find_recordings([bag], ReadOptions(frame=settings.frame_id)),
+        Path(settings.model).expanduser(),
+        preset=settings.preset or None,
+        minutes=settings.minutes or None,
+        start_from=Path(settings.start_from).expanduser() if settings.start_from else None,
+        seed=settings.seed,
+    )
+    say(f"Wrote {settings.model}", *card.lines())

@@ -1,5 +1,7 @@
-"""The parameter file and the RViz file agree with the nodes."""
+"""The launch files, the parameter file and the RViz file agree with the nodes."""
 
+import ast
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -7,7 +9,7 @@ import pytest
 import yaml
 from rclpy.qos import ReliabilityPolicy
 
-from csi2pc_ros.node import Settings
+from csi2pc_ros.parameters import Settings
 
 ROOT = Path(__file__).resolve().parents[2]
 CONFIG = ROOT / "csi2pc_ros" / "config" / "csi2pc.yaml"
@@ -24,6 +26,15 @@ def test_the_parameter_file_holds_every_default(node):
     defaults = {name: field.default for name, field in settings.model_fields.items()}
     assert yaml.safe_load(CONFIG.read_text())[f"/**/{node}"]["ros__parameters"] == defaults
     assert all(field.description for field in settings.model_fields.values())
+
+
+def test_launch_files_import_only_what_the_systems_python_has():
+    known = {*sys.stdlib_module_names, "ament_index_python", "launch", "launch_ros", "csi2pc_ros.launching"}
+    for file in [*ROOT.glob("launch/*.py"), ROOT / "csi2pc_ros/csi2pc_ros/launching.py"]:
+        for line in ast.walk(ast.parse(file.read_text())):
+            if isinstance(line, ast.Import | ast.ImportFrom):
+                for module in [line.module] if isinstance(line, ast.ImportFrom) else [name.name for name in line.names]:
+                    assert known & {module, module.partition(".")[0]}, file
 
 
 def test_a_parameter_file_saved_on_windows_is_read(graph, tmp_path):

@@ -2,6 +2,7 @@
 
 import sys
 
+import psutil
 import pytest
 from takes.rig import training_pairs
 
@@ -80,6 +81,24 @@ def test_a_plain_split_compressed_bag_of_two_lidars_trains(graph, bag, tmp_path)
     card = read_card(tmp_path / "model")
     assert card.frame_id == other_frame
     assert {source.digest for source in card.trained_on} == {digest(plain, ReadOptions(lidar_topic=front))}
+
+
+def test_a_player_in_another_terminal_ends_in_a_model(graph, bag, tmp_path):
+    launch = graph.run(*LAUNCH, f"namespace:={graph.namespace}", f"model:={tmp_path / 'model'}", "minutes:=0.02")
+    graph.status("trainer", "waiting for a player")
+    graph.run(*PLAY, bag, "--delay", 2, "--rate", 2, *into(graph, csi="csi", lidar="lidar"))
+    assert ended(graph, launch) == 0, launch.log
+    assert {source.digest for source in read_card(tmp_path / "model").trained_on} == {digest(bag)}
+
+
+def test_a_player_that_fails_ends_the_trainer_and_one_that_plays_ends_with_it(graph, bag, tmp_path):
+    for failing in (True, False):
+        trainer = graph.start("trainer", bag=bag, rate=0.1, model=tmp_path / "model")
+        graph.status("trainer", "of the bag")
+        (player,) = graph.wait(psutil.Process(trainer.popen.pid).children)
+        player.kill() if failing else trainer.stop()
+        assert ended(graph, trainer) == failing and ("ros2 bag play stopped" in trainer.log) == failing
+        assert not player.is_running() and not (tmp_path / "model").exists()
 
 
 def test_clouds_on_another_topic_are_named(graph, bag, tmp_path):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from csi2pc_model.errors import InputError
-from csi2pc_model.recordings.bag import Bag, header
+from csi2pc_model.recordings.bag import header
 from csi2pc_model.recordings.bag_format import (
     CLOUD_TYPE,
     CSI_TOPIC,
@@ -21,42 +21,11 @@ from csi2pc_model.recordings.bag_format import (
     TF_TYPE,
     typestore,
 )
-from csi2pc_model.recordings.bag_storage import storages
 from csi2pc_model.recordings.clocks import JumpWatch
-from csi2pc_model.recordings.read import ReadOptions, find_recordings
-from csi2pc_model.recordings.recording import nothing_read, source_of
 
 TYPES = {CSI_TOPIC: CSI_TYPE, LIDAR_TOPIC: CLOUD_TYPE, TF_TOPIC: TF_TYPE, LABELS_TOPIC: LABELS_TYPE}
 MAX_WAITING_BYTES = 256 << 20
 MAX_STRETCHES = 200  # each holds a file open
-
-
-class Playlist(NamedTuple):
-    topics: dict[str, str]  # the bag's topics that training needs, and which of TYPES each one is
-    packets: int
-    scans: int
-
-
-def playlist(path: Path, options: ReadOptions) -> Playlist:
-    """What to play of a bag. InputError if playing it could not end in a model."""
-    recording, *others = find_recordings([path], options)
-    bag = source_of(recording)
-    if others or not isinstance(bag, Bag) or not bag.path.samefile(path):
-        raise InputError(path, "is not one ROS 2 bag; csi2pc train takes folders of bags and MM-Fi trees")
-    if path.is_dir() and not (path / "metadata.yaml").exists():
-        raise InputError(path, "has no metadata.yaml, which ros2 bag play needs; csi2pc convert makes it whole")
-    types = {c.topic: c.msgtype for storage in storages(bag.storage, Counter()) for c in storage.reader.connections}
-    roles = {
-        **{topic: CSI_TOPIC for topic in bag.csi_topics if types[topic] == CSI_TYPE},
-        **dict.fromkeys(bag.cloud_topics, LIDAR_TOPIC),
-        **{topic: TF_TOPIC for topic in types if topic.endswith("tf_static") and types[topic] == TF_TYPE},
-        **{topic: LABELS_TOPIC for topic in types if topic == LABELS_TOPIC},
-    }
-    if CSI_TOPIC not in roles.values():
-        raise InputError(path, f"has no {CSI_TYPE} messages")
-    if next(recording.scans(), None) is None:
-        raise InputError(path, nothing_read("LiDAR scans", recording.skipped))
-    return Playlist(roles, *recording.size)
 
 
 class Heard(NamedTuple):

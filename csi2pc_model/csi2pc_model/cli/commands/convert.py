@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from csi2pc_model.cli import options
+from csi2pc_model.terminal import show
 
 
 def command(
@@ -24,4 +25,4 @@ def command(
 
     radio = {"format": format, "chip": chip, "tone_order": tone_order, "transmitter": transmitter}
     write_bags(find_recordings([source], options.read_options(csi_topic, lidar_topic, frame, crop, **radio)), out)
-    print(out)
+    show(out)

@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from csi2pc_model.terminal import show
+
 
 def command(
     model: Annotated[Path, typer.Argument(help="A model folder.")],
@@ -12,4 +14,4 @@ def command(
     from csi2pc_model.network.export_model import export_model
 
     export_model(model, out)
-    print(out)
+    show(out)

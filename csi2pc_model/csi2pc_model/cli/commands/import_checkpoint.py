@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from csi2pc_model.cli.options import Crop, CsiTopic, Frame, LidarTopic, read_options
+from csi2pc_model.terminal import show
 
 
 def command(
@@ -20,11 +21,10 @@ def command(
     """Make a model of the authors' checkpoint."""
     from csi2pc_model.files import refuse_unwritable
     from csi2pc_model.recordings.read import find_recordings
-    from csi2pc_model.terminal import printable
 
     refuse_unwritable(out)
     recordings = find_recordings(data, read_options(csi_topic, lidar_topic, frame, crop)) if data else []
 
     from csi2pc_model.training.checkpoint_import import import_checkpoint
 
-    print(printable("\n".join([f"Wrote {out}", *import_checkpoint(file, out, recordings).lines()])))
+    show(f"Wrote {out}", *import_checkpoint(file, out, recordings).lines())

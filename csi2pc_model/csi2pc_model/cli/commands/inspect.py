@@ -6,7 +6,7 @@ import typer
 
 from csi2pc_model.cli import options
 from csi2pc_model.errors import InputError
-from csi2pc_model.terminal import printable
+from csi2pc_model.terminal import show
 
 
 def command(
@@ -38,6 +38,6 @@ def command(
         found = inspection.inspect_model(Path(source))
     else:
         found = inspection.inspect_recordings(Path(source), read_options)
-    print(json.dumps(found.fields, indent=2) if as_json else printable("\n".join(found.lines)))
+    show(*(json.dumps(found.fields, indent=2).splitlines() if as_json else found.lines))
     if check and not found.fields["fit"]:
         raise InputError(source, found.fields["verdict"])

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from csi2pc_model.cli.options import Chip, CsiTopic, Format, LidarTopic, ToneOrder, Transmitter, read_options
+from csi2pc_model.terminal import show
 
 
 def command(
@@ -25,11 +26,10 @@ def command(
     from csi2pc_model.files import refuse_unwritable
     from csi2pc_model.network.model import load
     from csi2pc_model.recordings.read import find_recordings
-    from csi2pc_model.terminal import printable
 
     refuse_unwritable(out)
     options = read_options(
         csi_topic, lidar_topic, format=format, chip=chip, tone_order=tone_order, transmitter=transmitter
     )
     recordings = find_recordings(data, options)
-    print(printable(f"Wrote {write_predictions(load(model, precision), recordings, out):,} clouds to {out}"))
+    show(f"Wrote {write_predictions(load(model, precision), recordings, out):,} clouds to {out}")

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from csi2pc_model.errors import InputError
+from csi2pc_model.terminal import show
 
 
 def command(
@@ -30,7 +31,6 @@ def command(
 
     from csi2pc_model.simulation.scenario import ACTIONS, default_scenarios
     from csi2pc_model.simulation.simulate import write_simulated
-    from csi2pc_model.terminal import printable
 
     try:
         scenarios = default_scenarios(
@@ -51,4 +51,4 @@ def command(
         first = error.errors()[0]
         raise InputError(f"--{str(first['loc'][0]).replace('_', '-')} {first['input']}", first["msg"]) from error
     write_simulated(out, scenarios)
-    print(printable(f"{out}: {len(scenarios)} simulated recordings of {seconds:g} s"))
+    show(f"{out}: {len(scenarios)} simulated recordings of {seconds:g} s")

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from csi2pc_model.cli.options import Crop, CsiTopic, Frame, LidarTopic, Transmitter, read_options
+from csi2pc_model.terminal import show
 
 
 def command(
@@ -29,7 +30,6 @@ def command(
     """Train a model on CSI with LiDAR."""
     from csi2pc_model.files import refuse_unwritable
     from csi2pc_model.recordings.read import find_recordings
-    from csi2pc_model.terminal import printable
     from csi2pc_model.training.settings import choose_settings, read_overrides
 
     refuse_unwritable(out)
@@ -53,7 +53,7 @@ def command(
     )
     if not is_leader():
         return
-    print(printable("\n".join([f"Wrote {out}", *card.lines()])))
+    show(f"Wrote {out}", *card.lines())
     if start_from:
         from csi2pc_model.evaluation.held_out import held_out_figures
 

@@ -1,0 +1,59 @@
+"""`ros2 bag play` as a node's child, which loses no message and mixes with no live topic."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import yaml
+from rclpy.node import Node
+from rosbag2_interfaces.srv import Resume
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.recordings.bag_format import LABELS_TOPIC, TF_TOPIC
+from csi2pc_model.recordings.options import ReadOptions
+from csi2pc_model.recordings.playlist import playlist
+from csi2pc_ros.processes import running
+
+ARGUMENTS = {"--lidar-topic": "lidar_topic:=", "--csi-topic": "csi_topic:=", "--frame": "frame_id:="}
+
+
+class BagPlayer(ExitStack):
+    """It publishes the topics of our bags under `prefix`, and starts paused."""
+
+    def __init__(self, node: Node, bag: Path, options: ReadOptions) -> None:
+        super().__init__()
+        try:
+            self.playlist = playlist(bag, options)
+        except InputError as error:
+            for option, argument in ARGUMENTS.items():
+                error.cause = error.cause.replace(option, argument)
+            raise
+        self.prefix = f"{node.get_namespace().rstrip('/')}/replay_{os.getpid()}"
+        self.paused = True
+        self._bag = bag
+        self._resume = node.create_client(Resume, f"{self.prefix}/rosbag2_player/resume")
+
+    def start(self, rate: float, folder: Path) -> None:
+        """Whatever QoS was recorded, the player must wait for its listener rather than drop messages."""
+        topics, qos = self.playlist.topics, folder / "qos.yaml"
+        lossless = {"history": "keep_all", "reliability": "reliable"}
+        durability = {TF_TOPIC: "transient_local", LABELS_TOPIC: "transient_local"}
+        profiles = {
+            topic: lossless | {"durability": durability.get(role, "volatile")} for topic, role in topics.items()
+        }
+        qos.write_text(yaml.dump(profiles))
+        play = ["ros2", "bag", "play", str(self._bag), "--rate", str(rate), "--start-paused"]
+        play += ["--disable-keyboard-controls", "--wait-for-all-acked", "30000"]
+        play += ["--qos-profile-overrides-path", str(qos), "--topics", *topics, "--remap", f"__ns:={self.prefix}"]
+        play += [f"{topic}:={self.prefix}{role}" for topic, role in topics.items()]
+        self._process = self.enter_context(running(play))
+
+    def ready(self) -> bool:
+        """Whether it can be resumed. InputError if it has failed."""
+        if self._process.poll():
+            raise InputError(self._bag, "ros2 bag play stopped; its last message says why")
+        return bool(self._resume.service_is_ready())
+
+    def resume(self) -> None:
+        self._resume.call_async(Resume.Request())
+        self.paused = False
