@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -27,7 +27,10 @@ def parallel_map(function: Callable[..., Result], *arguments: Sequence[Any]) -> 
 
 def _then_shut_down(results: Iterator[Result], pool: ProcessPoolExecutor) -> Iterator[Result]:
     with pool:
-        yield from results
+        try:
+            yield from results
+        except BrokenExecutor as error:
+            raise ChildProcessError("a worker process was killed, perhaps for lack of memory") from error
 
 
 def _end_with_parent() -> None:

@@ -29,7 +29,7 @@ def say(*lines: object) -> None:
 @contextmanager
 def one_message(*also: type[Exception]) -> Iterator[None]:
     """End the program with one line and no traceback, where the error is one that the user can mend."""
-    mendable = (InputError, OSError, *also)
+    mendable: tuple[type[Exception], ...] = (InputError, OSError, *also)
     try:
         yield
     except mendable as error:

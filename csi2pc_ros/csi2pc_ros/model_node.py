@@ -11,12 +11,12 @@ from geometry_msgs.msg import PoseArray
 from pydantic import Field
 from sensor_msgs.msg import PointCloud2
 
+from csi2pc_model.choices import Precision
 from csi2pc_model.errors import InputError
 from csi2pc_model.network.card import read_card
 from csi2pc_model.network.live import LiveBuffer
 from csi2pc_model.network.model import Model, load
 from csi2pc_model.network.overlap import remembering
-from csi2pc_model.network.runtime import Precision
 from csi2pc_model.recordings.cadence import Cadence
 from csi2pc_model.recordings.messages import csi_packet
 from csi2pc_model.terminal import printable
@@ -100,7 +100,7 @@ class ModelNode(BaseNode[ModelSettings]):
         values = {"novelty": f"{estimate.novelty:.2f}", "people": len(estimate.people)}
         if not (estimate.familiar or self.settings.publish_unfamiliar):
             return Status(ERROR, f"no output: {UNFAMILIAR}, or set publish_unfamiliar", values)
-        header = convert.header(estimate.stamp_ns, model.card.frame_id)
+        header = convert.header(estimate.stamp_ns, estimate.frame_id)
         self._points.publish(convert.cloud_message(header, estimate.points, estimate.moving))
         self._people.publish(convert.people_message(header, estimate.people))
         self._published_ns = estimate.stamp_ns

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import csi2pc_model
 from csi2pc_model.errors import InputError
-from csi2pc_model.files import cache_folder
+from csi2pc_model.files import cache_folder, prune
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.simulation.scenario import Scenario, default_scenarios
 from csi2pc_model.simulation.simulate import simulate
@@ -38,6 +38,7 @@ def simulated_room_model() -> Path:
     folder = model_folder()
     with (folder.parent / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        prune(folder.parent, folder)
         if not folder.exists():
             say(f"Simulating a room, and training its model for {TRAINING_MINUTES:g} minutes. This happens once.")
             with running([sys.executable, "-P", "-m", __name__, str(folder)]) as child:

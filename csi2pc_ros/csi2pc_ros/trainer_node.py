@@ -13,11 +13,13 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
+from csi2pc_model.choices import Preset
 from csi2pc_model.errors import InputError
-from csi2pc_model.files import cache_folder, refuse_unwritable
+from csi2pc_model.files import cache_folder, prune, refuse_unwritable
 from csi2pc_model.network.card import read_card
 from csi2pc_model.recordings.bag_format import CSI_TOPIC, LABELS_TOPIC, LIDAR_TOPIC, TF_TOPIC
-from csi2pc_model.recordings.read import ReadOptions, find_recordings
+from csi2pc_model.recordings.options import ReadOptions
+from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.recordings.replay import Heard, Replay
 from csi2pc_model.terminal import one_message, say
 from csi2pc_msgs.msg import Csi
@@ -37,7 +39,7 @@ SETTLE_S = 1.0  # for discovery before the player resumes, and for the last mess
 class TrainerSettings(Settings):
     model: str = Field("model", min_length=1)
     """The new folder for the trained model."""
-    preset: Literal["", "fast", "paper"] = ""
+    preset: Literal["", Preset] = ""
     """The network to train. Empty is fast, or that of start_from."""
     minutes: float = Field(0.0, ge=0)
     """Fit training into this long. 0 runs the preset's whole schedule."""
@@ -146,7 +148,8 @@ class Trainer(BaseNode[TrainerSettings]):
 
 
 def main() -> None:
-    with TemporaryDirectory(dir=cache_folder("replay")) as folder:
+    prune(cache := cache_folder("replay"))
+    with TemporaryDirectory(dir=cache) as folder:
         nodes = []
 
         def make() -> Trainer:

@@ -16,10 +16,11 @@ from csi2pc_model.network.card import read_card
 from csi2pc_model.network.model import Estimate
 from csi2pc_model.recordings.pairs import load_pairs
 from csi2pc_model.recordings.read import find_recordings
+from csi2pc_model.recordings.rooms import room_in
 from csi2pc_model.recordings.scene import Room, find_people
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
-from csi2pc_model.training.examples import load_examples, room_in
+from csi2pc_model.training.examples import load_examples
 from csi2pc_model.training.train import train
 
 
@@ -57,7 +58,8 @@ def peeking(trained, room):
             stamp = int(window[0].stamps[-1])
             points = change(min(scans, key=lambda scan: abs(scan.stamp_ns - stamp)).points)
             finite = points[np.isfinite(points).all(axis=1)]
-            return Estimate(points, np.zeros(len(points)), find_people(finite[surfaces.moving(finite)]), 0.0, stamp)
+            people = find_people(finite[surfaces.moving(finite)])
+            return Estimate(points, np.zeros(len(points)), people, 0.0, stamp, "lidar")
 
         return SimpleNamespace(folder=trained, card=read_card(trained), estimate_window=estimate_window)
 

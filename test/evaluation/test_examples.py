@@ -5,9 +5,10 @@ from safetensors.numpy import load_file, save_file
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.pairs import load_pairs
 from csi2pc_model.recordings.recording import Labels
+from csi2pc_model.recordings.rooms import group_by_room
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
-from csi2pc_model.training.examples import FILE_NAME, MOST_BYTES, group_by_room, load_examples, save_examples
+from csi2pc_model.training.examples import FILE_NAME, MOST_BYTES, load_examples, save_examples
 from csi2pc_model.training.retrieval import fit_basis, window_key
 
 
@@ -19,7 +20,7 @@ def paired(*scenarios):
 def empty_room(tmp_path_factory):
     """Examples of an empty room, heard by two one-antenna receivers."""
     folder = tmp_path_factory.mktemp("examples")
-    save_examples(paired({"action": "empty", "radio": "esp32", "receivers": 2}), folder, 1.0, points=200)
+    save_examples([paired({"action": "empty", "radio": "esp32", "receivers": 2})], folder, 1.0, points=200)
     return folder
 
 
@@ -30,7 +31,7 @@ def test_an_empty_room_gives_baselines_with_nobody_in_them(empty_room):
 
 
 def test_an_adapted_model_keeps_the_rooms_and_marks_of_the_earlier_one(empty_room, tmp_path):
-    save_examples(paired({"room": 2, "radio": "esp32", "receivers": 2}), tmp_path, 1.0, 200, earlier=empty_room)
+    save_examples([paired({"room": 2, "radio": "esp32", "receivers": 2})], tmp_path, 1.0, 200, earlier=empty_room)
     examples = load_examples(tmp_path)
     assert len(examples.rooms) == 2
     assert set(load_examples(empty_room).marks) < set(examples.marks)

@@ -9,6 +9,7 @@ import pytest
 
 from csi2pc_model import InputError, load, read_csi
 from csi2pc_model.evaluation.metrics import position_m
+from csi2pc_model.network.card import VERSION
 from csi2pc_model.recordings.scene import Room, find_people
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
@@ -64,7 +65,7 @@ def test_the_command_gives_the_same_clouds(model, trained, simulated, csi2pc, tm
     stamp_ns = int(header.split("stamp_ns ")[1].split()[0])
     packets = [packet for packet in read_csi(simulated / "R01/S03/walk1") if packet.stamp_ns <= stamp_ns]
     assert len(files) == 200
-    assert "comment simulated" in header
+    assert "comment simulated" in header and "comment frame_id lidar\n" in header
     np.testing.assert_allclose(open3d.io.read_point_cloud(str(files[123])).points, model.predict(packets), atol=1e-4)
     assert "already exists" in csi2pc("predict", trained, simulated, "--out", tmp_path / "clouds", fails=True).stderr
 
@@ -96,11 +97,13 @@ def test_a_cut_file_is_named(trained, tmp_path, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda card: card.update(version=2), "format version 2.*upgrade"),
+        (lambda card: card.update(version=VERSION + 1), f"format version {VERSION + 1}.*upgrade"),
         (lambda card: card["network"].update(width=10**6), "width"),
         (lambda card: card["network"].update(width=32), "does not hold the weights"),
         (lambda card: card["network"].update(people=0), "model.json: is damaged"),
         (lambda card: card.update(sites=["a", "b"]), "does not match"),
+        (lambda card: card.update(sites=["a", "b"], site_frames=["a", "b"]), "sites.safetensors: does not match"),
+        (lambda card: card["network"].update(rate_hz=50), "does not match the settings"),
         (lambda card: card["streams"][0].__setitem__(2, 2), "does not match"),
     ],
 )

@@ -23,5 +23,5 @@ def test_a_stored_model_opens_whole_and_predicts_the_same(version, preset):
         np.testing.assert_allclose(np.column_stack([estimate.points, estimate.moving]), cloud, atol=1e-4)
         assert estimate.familiar
     assert (model.card.sites, model.card.simulated, model.card.trained_on[0].name) == (["R01"], True, "bag_v1")
-    assert model.card.history
+    assert model.card.history and estimate.frame_id == "lidar"
     assert len(load_examples(model.folder).rooms) == 1

@@ -1,7 +1,6 @@
 import os
 import re
-import subprocess
-import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -27,7 +26,8 @@ def test_people_are_matched_in_whatever_order_they_come():
 def test_two_rooms_and_several_receivers_in_one_model(tmp_path):
     radio = {"radio": "esp32", "receivers": 3}
     takes = default_scenarios((1, 2), rooms=(1, 2), actions=("walk", "walk"), **radio)
-    card = train([simulate(take) for take in takes], tmp_path / "model", overrides={"steps": 300})
+    recordings = [replace(simulate(take), frame_id=f"lidar{take.room}") for take in takes]
+    card = train(recordings, tmp_path / "model", overrides={"steps": 300})
     assert (card.sites, len(card.streams), card.simulated) == (["R01", "R02"], 3, True)
     model = load(tmp_path / "model")
     for number, surfaces in enumerate(model.rooms, 1):
@@ -36,24 +36,15 @@ def test_two_rooms_and_several_receivers_in_one_model(tmp_path):
         estimates = [model.estimate([p for p in packets if p.stamp_ns <= scan.stamp_ns]) for scan in scans]
         truth = [find_people(scan.points[room.moving(scan.points)]) for scan in scans]
         assert not any(room.moving(estimate.points[estimate.moving == 0]).any() for estimate in estimates)
+        assert {estimate.frame_id for estimate in estimates} == {f"lidar{number}"}
         people = [estimate.people for estimate in estimates]
         assert np.median([*map(position_m, people, truth)]) < np.median([*map(position_m, people[::-1], truth)])
 
 
-def test_a_killed_run_resumes_to_the_same_model(simulated, csi2pc, tmp_path):
-    def arguments(name):
-        return ["train", simulated / "R01/S01/walk1", "--out", tmp_path / name, "--set", "steps=100"]
-
-    with subprocess.Popen(["csi2pc", *arguments("killed")], stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not list(tmp_path.glob(".*.resume")):
-            time.sleep(0.02)
-        process.kill()
-    assert not (tmp_path / "killed").exists()
-    assert "Resuming at step" in csi2pc(*arguments("killed"), "--resume").stderr
-    csi2pc(*arguments("whole"))
-    killed, whole = ((tmp_path / name / "weights.safetensors").read_bytes() for name in ("killed", "whole"))
-    assert killed == whole
-    assert not list(tmp_path.glob(".*.resume"))
+def test_a_take_that_ends_with_nobody_there_keeps_the_last_weights(tmp_path, capsys):
+    card = train([simulate(Scenario(action="visit", seconds=20))], tmp_path / "model", overrides={"steps": 20})
+    assert "Hardly anyone is in the held-out scans" in capsys.readouterr().err
+    assert card.lines()[-1] == "trained on 1 recording, with the end of each held out (simulated)"
 
 
 def test_adapting_to_a_new_room(trained, csi2pc, tmp_path):

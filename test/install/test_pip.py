@@ -1,6 +1,7 @@
 """csi2pc_model as an ordinary Python package, in a clean venv with no ROS."""
 
 import json
+import re
 import sys
 import zipfile
 
@@ -28,26 +29,24 @@ def test_the_wheel_holds_every_file_of_the_package(home, repository):
         assert any(name.endswith("/LICENSE") for name in wheel.namelist())
 
 
-def test_the_wheel_does_the_whole_job_with_no_ros(shell, home):
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_it_does_the_whole_job_with_no_ros(shell, home, repository, source):
+    if source == "git":
+        url = f"git+{repository.as_uri()}#subdirectory=csi2pc_model"
+        shell(ACTIVATE + 'pip uninstall -y csi2pc_model && pip install "$1"', url, cwd=home)
     job = """
+        mkdir "$1" && cd "$1"
         python -c 'from importlib.util import find_spec; assert not find_spec("rclpy")'
+        csi2pc --version
         csi2pc simulate "my data" --subjects 3 --action walk --seconds 4
-        csi2pc train "my data"/R01/S0[12] --out "my model" --minutes 0.03
-        csi2pc evaluate "my model" "my data/R01/S03" --report "my report.html"
-        csi2pc predict "my model" "my data/R01/S03" --out "my clouds"
+        csi2pc convert "my data/R01/S03" "my copy"
+        csi2pc inspect "my copy" --json > found.json
+        csi2pc train "my data"/R01/S0[12] --out "my model" --minutes 0.01
+        csi2pc evaluate "my model" "my copy" --report "my report.html"
+        csi2pc predict "my model" "my copy" --out "my clouds"
     """
-    shell(ACTIVATE + job, cwd=home)
-    assert "simulated" in (home / "my report.html").read_text()
-    assert len(list((home / "my clouds").rglob("*.ply"))) == 40
-
-
-def test_a_git_url_installs_and_reads_and_writes_bags(shell, home, repository):
-    url = f"git+{repository.as_uri()}#subdirectory=csi2pc_model"
-    shell(ACTIVATE + 'pip uninstall -y csi2pc_model && pip install "$1"', url, cwd=home)
-    job = """
-        csi2pc simulate "a take" --subjects 1 --action walk --seconds 1 >&2
-        csi2pc convert "a take/R01/S01/walk1" "a copy" >&2
-        csi2pc inspect "a copy" --json
-    """
-    found = json.loads(shell(ACTIVATE + job, cwd=home))
-    assert (found["packets"], found["scans"]) == (100, 10)
+    assert re.match(r"csi2pc \d+\.\d+", shell(ACTIVATE + job, source, cwd=home))
+    found = json.loads((home / source / "found.json").read_text())
+    assert (found["packets"], found["scans"]) == (400, 40)
+    assert "simulated" in (home / source / "my report.html").read_text()
+    assert len(list((home / source / "my clouds").rglob("*.ply"))) == 40

@@ -3,7 +3,9 @@ import os
 import shutil
 import subprocess
 
+import pytest
 from radios.builders import FFT_64, MAC, STREAMS, esp32, esp_bins, nexmon, noise, pcap, span
+from recordings.builders import mmfi_action
 
 
 def inspect(csi2pc, *arguments):
@@ -54,6 +56,26 @@ def test_a_folder_of_bags(csi2pc, simulated):
     assert "simulated" in csi2pc("inspect", simulated).stdout
 
 
+def test_recordings_that_cannot_be_read_are_counted_and_spoil_no_other(csi2pc, tmp_path):
+    (mmfi_action(tmp_path / "A01") / "wifi-csi/frame002.mat").unlink()
+    (mmfi_action(tmp_path / "A02", [1]) / "wifi-csi/frame001.mat").write_bytes(b"")
+    (tmp_path / "old.bag").write_bytes(b"#ROSBAG V2.0\n")
+    found = inspect(csi2pc, tmp_path)
+    assert (found["packets"], found["scans"], found["paired_scans"], found["fit"]) == (40, 5, 4, False)
+    assert found["verdict"].startswith("2 of 3 recordings")
+    assert "old.bag: is a ROS 1 bag" in found["unreadable"][0] and "frame001.mat: is empty" in found["unreadable"][1]
+
+
+def test_a_folder_that_may_not_be_read_is_passed_over(tmp_path):
+    mmfi_action(tmp_path / "A01")
+    (tmp_path / "lost+found").mkdir(0)
+    unprivileged = ["unshare", "--user"] * (os.geteuid() == 0)
+    if subprocess.run([*unprivileged, "true"]).returncode:
+        pytest.skip("needs a user other than root, or user namespaces")
+    done = subprocess.run([*unprivileged, "csi2pc", "inspect", tmp_path], capture_output=True, text=True, check=True)
+    assert "packets: 50" in done.stdout and "lost+found: cannot be read: Permission denied" in done.stdout
+
+
 def test_real_mm_fi_and_a_bag_with_no_csi(csi2pc, shared):
     found = inspect(csi2pc, shared / "mmfi-sample")
     assert (found["format"], found["packets"], found["scans"], found["fit"]) == ("mm-fi", 1200, 0, True)
@@ -64,6 +86,7 @@ def test_real_mm_fi_and_a_bag_with_no_csi(csi2pc, shared):
 def test_a_model_and_a_cut_one(csi2pc, trained, tmp_path):
     found = inspect(csi2pc, trained, "--check")
     assert (found["format"], found["network"]["preset"], found["simulated"]) == ("model", "fast", True)
-    weights = shutil.copytree(trained, tmp_path / "cut") / "weights.safetensors"
-    weights.write_bytes(weights.read_bytes()[:-100])
-    assert weights.name in csi2pc("inspect", tmp_path / "cut", fails=True).stderr
+    for name in ("weights.safetensors", "examples.safetensors"):
+        file = shutil.copytree(trained, tmp_path / name[0]) / name
+        file.write_bytes(file.read_bytes()[:-100])
+        assert f"{name}: is cut" in csi2pc("inspect", file.parent, fails=True).stderr

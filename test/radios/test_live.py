@@ -13,7 +13,8 @@ import pytest
 from radios.builders import MAC, OTHER_MAC, RECORDS, STREAMS, decode, esp32, facts, nexmon, noise
 
 from csi2pc_model.errors import InputError
-from csi2pc_model.radios.live import LiveSource, is_live
+from csi2pc_model.radios.links import is_live
+from csi2pc_model.radios.live import LiveSource
 from csi2pc_model.radios.options import Options
 
 LOOPBACK = "127.0.0.1"

@@ -88,7 +88,7 @@ def text_message(text):
     return STORE.types["std_msgs/msg/String"](text)
 
 
-def session(ms=range(0, 2000, 10), scan_ms=range(100, 2000, 100), lidar_clock_ns=0, latency_ms=30):
+def traffic(ms=range(0, 2000, 10), scan_ms=range(100, 2000, 100), lidar_clock_ns=0, latency_ms=30):
     """(topic, arrival, message) as a driver and a LiDAR publish them. Scan i lies at height i."""
     packets = [("/csi", NOW + (t + 1) * MS, csi_message(packet(t))) for t in ms]
     return packets + [

@@ -1,7 +1,8 @@
 import pytest
 
+from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.pairs import load_pairs, with_scans
-from csi2pc_model.recordings.read import ReadOptions, find_recordings
+from csi2pc_model.recordings.read import find_recordings
 
 
 @pytest.fixture

@@ -9,11 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from recordings import builders as build
-from recordings.builders import MS, NOW, cloud, cloud_message, csi_message, marks, packet, plain_bag, session
+from recordings.builders import MS, NOW, TONES, cloud, cloud_message, csi_message, marks, packet, plain_bag, traffic
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from csi2pc_model import InputError, read_csi
-from csi2pc_model.recordings.read import ReadOptions, find_recordings
+from csi2pc_model.recordings.options import ReadOptions
+from csi2pc_model.recordings.read import find_recordings
 
 ALL_SCANS = list(range(19))
 WIFI = """std_msgs/Header header
@@ -32,7 +33,7 @@ def store_with(definition, kind):
     [("MCAP", "STORAGE"), *((s, c) for s in ("MCAP", "SQLITE3") for c in ("NONE", "FILE", "MESSAGE"))],
 )
 def test_every_storage_reads_with_or_without_metadata(tmp_path, paired, storage, compression):
-    bag = plain_bag(tmp_path / "bag", [*session(), ("/chatter", NOW, build.text_message("hi"))], storage, compression)
+    bag = plain_bag(tmp_path / "bag", [*traffic(), ("/chatter", NOW, build.text_message("hi"))], storage, compression)
     bag = bag.rename(tmp_path / "a #1? 100%")
     with_metadata = paired(bag)
     (bag / "metadata.yaml").unlink()
@@ -43,7 +44,7 @@ def test_every_storage_reads_with_or_without_metadata(tmp_path, paired, storage,
 
 
 def test_the_parts_of_a_split_bag_are_read_in_order(tmp_path, paired):
-    messages = sorted(session(), key=lambda entry: entry[1])
+    messages = sorted(traffic(), key=lambda entry: entry[1])
     (bag := tmp_path / "data/split").mkdir(parents=True)
     for part in range(11):
         piece = plain_bag(tmp_path / f"split_{part}", messages[20 * part : 20 * part + 20])
@@ -54,7 +55,7 @@ def test_the_parts_of_a_split_bag_are_read_in_order(tmp_path, paired):
 
 
 def test_a_part_that_the_metadata_lists_but_is_gone_is_counted(tmp_path, paired):
-    metadata = plain_bag(tmp_path / "bag", session()) / "metadata.yaml"
+    metadata = plain_bag(tmp_path / "bag", traffic()) / "metadata.yaml"
     metadata.write_text(metadata.read_text().replace("- bag.mcap", "- bag.mcap\n  - bag_1.mcap"))
     assert paired(metadata).skipped == {"bag_1.mcap is missing": 1}
 
@@ -62,7 +63,7 @@ def test_a_part_that_the_metadata_lists_but_is_gone_is_counted(tmp_path, paired)
 def test_a_folder_gives_each_bag_a_name_inside_it_and_passes_over_bad_ones(tmp_path, capsys):
     root = tmp_path / "data"
     for name in ("monday/walk", "tuesday/walk"):
-        file = plain_bag(root / name, session()) / "walk.mcap"
+        file = plain_bag(root / name, traffic()) / "walk.mcap"
     for name in ("loose_1.mcap", "loose_2.mcap", "...mcap"):
         shutil.copy(file, root / name)
     (root / "old.bag").write_bytes(b"#ROSBAG V2.0\n")
@@ -75,9 +76,9 @@ def test_a_folder_gives_each_bag_a_name_inside_it_and_passes_over_bad_ones(tmp_p
 
 def test_several_cloud_topics_need_the_option_but_predictions_do_not_count(tmp_path, paired):
     other = cloud_message(cloud(50), NOW + 500 * MS)
-    bag = plain_bag(tmp_path / "bag", [*session(), ("/csi2pc/points", NOW + 500 * MS, other)])
+    bag = plain_bag(tmp_path / "bag", [*traffic(), ("/csi2pc/points", NOW + 500 * MS, other)])
     assert marks(paired(bag)) == ALL_SCANS
-    bag = plain_bag(tmp_path / "two", [*session(), ("/depth", NOW + 500 * MS, other)])
+    bag = plain_bag(tmp_path / "two", [*traffic(), ("/depth", NOW + 500 * MS, other)])
     with pytest.raises(InputError, match="two: has clouds on /depth, /points; choose one with --lidar-topic"):
         paired(bag)
     with pytest.raises(InputError, match="on /typo; it has that on /depth, /points"):
@@ -87,7 +88,7 @@ def test_several_cloud_topics_need_the_option_but_predictions_do_not_count(tmp_p
 
 def test_lidar_in_another_frame_is_moved_and_cropped(tmp_path, paired):
     links = [build.tf_message("room", "mast", (0, 0, 100.0)), build.tf_message("mast", "laser", (0, 0, 10.0))]
-    bag = plain_bag(tmp_path / "bag", session() + [("/tf_static", NOW, link) for link in links])
+    bag = plain_bag(tmp_path / "bag", traffic() + [("/tf_static", NOW, link) for link in links])
     pairs = paired(bag, frame="room", crop=(0, 0, 0, 9, 9, 112.5))
     assert (marks(pairs), pairs.frame_id) == ([110, 111, 112], "room")
     with pytest.raises(InputError, match="'laser' to 'map'; the frames for --frame are laser, mast, room"):
@@ -96,7 +97,7 @@ def test_lidar_in_another_frame_is_moved_and_cropped(tmp_path, paired):
 
 @pytest.mark.parametrize(("clock_ns", "latency_ms"), [(4280 * 10**9 - NOW, 3), (37 * 10**9, 110)], ids=["boot", "ptp"])
 def test_a_lidar_on_its_own_clock_pairs_rightly_and_says_so(tmp_path, paired, capsys, clock_ns, latency_ms):
-    messages = session(range(0, 40_000, 20), range(-3000, 2000, 100), clock_ns, latency_ms)
+    messages = traffic(range(0, 40_000, 20), range(-3000, 2000, 100), clock_ns, latency_ms)
     pairs = paired(plain_bag(tmp_path / "bag", messages))
     assert marks(pairs) == list(range(30, 50)) and pairs.ends.tolist() == [NOW + n * 100 * MS for n in range(20)]
     assert "clock of its own" in capsys.readouterr().err
@@ -104,7 +105,7 @@ def test_a_lidar_on_its_own_clock_pairs_rightly_and_says_so(tmp_path, paired, ca
 
 def test_a_bag_recorded_from_three_loops_of_another_keeps_them_apart(tmp_path, paired):
     later = 10**17
-    loops = [(topic, at + later + n * 2000 * MS, message) for n in range(3) for topic, at, message in session()]
+    loops = [(topic, at + later + n * 2000 * MS, message) for n in range(3) for topic, at, message in traffic()]
     pairs = paired(plain_bag(tmp_path / "bag", loops))
     assert marks(pairs) == ALL_SCANS * 3
     for mark, end_ns in zip(marks(pairs), pairs.ends, strict=True):
@@ -116,11 +117,11 @@ def test_a_bag_recorded_from_three_loops_of_another_keeps_them_apart(tmp_path, p
 @pytest.mark.parametrize(
     ("messages", "cause"),
     [
-        (session(ms=()), "has no CSI"),
-        (session(scan_ms=()), "has no LiDAR"),
-        (session(scan_ms=[60_000, 60_100]), "do not overlap in time"),
-        (session(ms=range(50, 2000, 100)), "none of its 19 scans has a packet"),
-        ([*session(scan_ms=()), ("/points", NOW, cloud_message(cloud(1, 0)))], "1 x cloud: no returns"),
+        (traffic(ms=()), "has no CSI"),
+        (traffic(scan_ms=()), "has no LiDAR"),
+        (traffic(scan_ms=[60_000, 60_100]), "do not overlap in time"),
+        (traffic(ms=range(50, 2000, 100)), "none of its 19 scans has a packet"),
+        ([*traffic(scan_ms=()), ("/points", NOW, cloud_message(cloud(1, 0)))], "1 x cloud: no returns"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -132,19 +133,26 @@ def test_a_bag_with_no_pairs_says_why(tmp_path, paired, messages, cause):
 def test_bad_messages_are_counted_once_however_often_the_bag_is_read(tmp_path):
     good = csi_message(packet(0))
     bad = [replace(good, receive_count=3), replace(good, receive_count=200), (good.__msgtype__, b"\0\1\0\0cut")]
-    (recording,) = find_recordings([plain_bag(tmp_path / "bag", session() + [("/csi", NOW, m) for m in bad])])
+    (recording,) = find_recordings([plain_bag(tmp_path / "bag", traffic() + [("/csi", NOW, m) for m in bad])])
     for _ in range(2):
         assert (len(list(recording.packets())), len(list(recording.scans()))) == (200, 19)
         assert list(recording.skipped.values()) == [1, 1, 1]
+
+
+@pytest.mark.parametrize("tones", [np.roll(TONES, 4), 0 * TONES], ids=["in FFT order", "never set"])
+def test_packets_whose_tones_do_not_ascend_are_refused(tmp_path, tones):
+    bag = plain_bag(tmp_path / "bag", [("/csi", NOW, csi_message(packet(0)._replace(tones=tones)))])
+    with pytest.raises(InputError, match=r"bag: has no usable CSI .*tones must ascend"):
+        read_csi(bag)
 
 
 def test_receivers_on_several_topics_are_extra_antennas_unless_they_share_a_name(tmp_path, paired):
     def second(receiver):
         return [("/second", NOW + ms * MS, csi_message(packet(ms, receiver=receiver))) for ms in range(5, 1000, 10)]
 
-    pairs = paired(plain_bag(tmp_path / "named", session() + second("attic")))
+    pairs = paired(plain_bag(tmp_path / "named", traffic() + second("attic")))
     assert [stream.receiver for stream in pairs.streams] == ["attic", "csi"] and marks(pairs) == ALL_SCANS[:10]
-    bag = plain_bag(tmp_path / "unnamed", session() + second("csi"))
+    bag = plain_bag(tmp_path / "unnamed", traffic() + second("csi"))
     with pytest.raises(InputError, match="--csi-topic"):
         paired(bag)
     assert marks(paired(bag, csi_topic="/csi")) == ALL_SCANS
@@ -181,11 +189,11 @@ def test_another_version_of_the_message_is_read_by_the_bags_definition_or_refuse
 )
 def test_labels_of_a_newer_version_or_of_none_are_refused(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
-        read_csi(plain_bag(tmp_path / "bag", [*session(), ("/csi2pc/labels", NOW, build.text_message(text))]))
+        read_csi(plain_bag(tmp_path / "bag", [*traffic(), ("/csi2pc/labels", NOW, build.text_message(text))]))
 
 
 def test_what_a_killed_recorder_left_in_sqlites_log_is_read(tmp_path):
-    bag = plain_bag(tmp_path / "bag", session(scan_ms=()), "SQLITE3")
+    bag = plain_bag(tmp_path / "bag", traffic(scan_ms=()), "SQLITE3")
     database = sqlite3.connect(bag / "bag.db3", isolation_level=None)
     database.execute("PRAGMA journal_mode=WAL")
     database.execute("INSERT INTO messages (topic_id, timestamp, data) SELECT topic_id, timestamp, data FROM messages")
@@ -196,7 +204,7 @@ def test_what_a_killed_recorder_left_in_sqlites_log_is_read(tmp_path):
 
 @pytest.fixture(scope="module", params=["MCAP", "SQLITE3"])
 def small_file(request, tmp_path_factory):
-    bag = plain_bag(tmp_path_factory.mktemp("small") / "bag", session(range(0, 50, 10), [20]), request.param)
+    bag = plain_bag(tmp_path_factory.mktemp("small") / "bag", traffic(range(0, 50, 10), [20]), request.param)
     return next(bag.glob("bag.*"))
 
 

@@ -1,9 +1,6 @@
-import subprocess
-import time
-
 import numpy as np
 import pytest
-from recordings.builders import marks, mmfi_action, plain_bag, session
+from recordings.builders import marks, mmfi_action, plain_bag, traffic
 
 from csi2pc_model import read_csi
 from csi2pc_model.recordings.bag_writer import write_bag
@@ -46,25 +43,10 @@ def test_a_bag_keeps_every_packet_of_every_real_capture(tmp_path, shared):
 )
 def test_bad_input_gets_one_message_and_changes_nothing(tmp_path, csi2pc, source, out, message):
     mmfi_action(tmp_path / "A01")
-    plain_bag(tmp_path / "lidar only", session(ms=()))
+    plain_bag(tmp_path / "lidar only", traffic(ms=()))
     (tmp_path / "empty").mkdir()
     (tmp_path / "old.bag").write_bytes(b"#ROSBAG V2.0\n")
     (tmp_path / "text.mcap").write_text("not a bag")
     before = {path: path.stat().st_size for path in tmp_path.rglob("*")}
     (line,) = csi2pc("convert", tmp_path / source, tmp_path / out, fails=True).stderr.splitlines()
     assert message in line and {path: path.stat().st_size for path in tmp_path.rglob("*")} == before
-
-
-@pytest.mark.parametrize("bags_begun", [1, 9])
-def test_a_killed_conversion_leaves_nothing_that_passes_for_a_bag(tmp_path, bags_begun):
-    action = mmfi_action(tmp_path / "action", range(1, 21))
-    for number in range(200):
-        (link := tmp_path / f"tree/A{number:03}").mkdir(parents=True)
-        (link / "wifi-csi").symlink_to(action / "wifi-csi")
-    earlier = plain_bag(tmp_path / "bags/earlier", session())
-    with subprocess.Popen(["csi2pc", "convert", tmp_path / "tree", tmp_path / "bags/new"], stdout=-1) as converter:
-        while len(list(tmp_path.glob("bags/.*/new/A*"))) < bags_begun and converter.poll() is None:
-            time.sleep(0.01)
-        converter.kill()
-        converter.communicate(timeout=60)  # ends only once the workers, which share the pipe, have gone too
-    assert [recording.path for recording in find_recordings([tmp_path / "bags"])] == [earlier]

@@ -8,8 +8,9 @@ from takes.rig import training_pairs
 
 from csi2pc_model.network.card import read_card
 from csi2pc_model.recordings.bag_writer import write_bag
+from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.pairs import load_pairs
-from csi2pc_model.recordings.read import ReadOptions, find_recordings
+from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 

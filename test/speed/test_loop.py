@@ -33,6 +33,14 @@ def test_the_best_weights_are_kept_when_training_goes_bad(tmp_path):
     assert task.validate() == min(errors) < errors[-1]
 
 
+@pytest.mark.parametrize("error", [None, 1.0])
+def test_the_last_weights_are_kept_where_validation_cannot_choose(tmp_path, error):
+    task, seen = Toy(), []
+    task.validate = lambda: seen.append(weights(task)) or error
+    fit(task, seed=1, minutes=None, state=tmp_path / "state", resume=False)
+    assert torch.equal(weights(task), seen[-1]) and not torch.equal(seen[0], seen[-1])
+
+
 def test_a_killed_run_resumes_to_the_same_result(tmp_path):
     assert subprocess.run([sys.executable, toy.__file__, "killed", tmp_path]).returncode == -9
     resumed, whole = Toy(killed_at=None), Toy()

@@ -8,8 +8,8 @@ from csi2pc_model.network.paper_settings import PaperSettings
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.training import paper
-from csi2pc_model.training.loop import Stepper
 from csi2pc_model.training.paper import PaperTask
+from csi2pc_model.training.stepper import Stepper
 from csi2pc_model.training.train import train_on
 
 

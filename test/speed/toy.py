@@ -8,7 +8,8 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from csi2pc_model.training.loop import fit, is_leader
+from csi2pc_model.training.loop import fit
+from csi2pc_model.training.stepper import is_leader
 
 
 class Regression(nn.Module):

@@ -13,8 +13,9 @@ from csi2pc_model.recordings.bag import header
 from csi2pc_model.recordings.bag_format import CSI_TOPIC, LIDAR_TOPIC, typestore
 from csi2pc_model.recordings.bag_storage import raw_messages
 from csi2pc_model.recordings.bag_writer import BagWriter
+from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.playlist import playlist
-from csi2pc_model.recordings.read import ReadOptions, find_recordings
+from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.recordings.recording import Labels, Transform
 from csi2pc_model.recordings.replay import TYPES, Heard, Replay
 

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from csi2pc_model.errors import InputError
+from csi2pc_model.processes import parallel_map
 from csi2pc_model.radios.check import Finding, SignalCheck, SignalReport
 from csi2pc_model.radios.live import LiveSource
 from csi2pc_model.radios.options import Options
+from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.pairing import TOLERANCE_S, nearest_packets
-from csi2pc_model.recordings.read import ReadOptions, find_recordings
+from csi2pc_model.recordings.read import open_recordings
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.terminal import progress
 
@@ -33,10 +35,12 @@ def is_model(path: Path) -> bool:
 
 
 def inspect_model(folder: Path) -> Inspection:
-    """All that the node loads is read, so that a cut file shows here and not first in the node."""
-    from csi2pc_model.network.folder import read_folder
+    """Every file is looked at, so that a cut one shows here and not first in the node."""
+    from csi2pc_model.network.folder import checked_arrays, read_folder
 
     card, *_ = read_folder(folder)
+    for file in folder.glob("[!.]*.safetensors"):
+        checked_arrays(file)
     verdict = "fit to use, in the rooms and with the radio placements that it was trained on"
     fields = {"format": "model", **dict.fromkeys(TOTALS, 0), "fit": True, "verdict": verdict}
     return Inspection(fields | card.model_dump(mode="json"), ["format: model", *card.lines(), f"verdict: {verdict}"])
@@ -57,29 +61,41 @@ def inspect_live(source: str, options: Options, seconds: float) -> Inspection:
 
 
 def inspect_recordings(path: Path, options: ReadOptions) -> Inspection:
-    recordings = find_recordings([path], options)
-    if len(recordings) == 1:
+    recordings, faults = open_recordings([path], options)
+    if len(recordings) == 1 and not faults:
         return inspect_recording(recordings[0])
-    each = [inspect_recording(one).fields for one in progress(recordings, "inspecting", len(recordings))]
-    unfit = sum(not fields["fit"] for fields in each)
+    results = list(progress(parallel_map(_try_recording, recordings), "inspecting", len(recordings)))
+    faults += [result for result in results if isinstance(result, InputError)]
+    if not (each := [result.fields for result in results if isinstance(result, Inspection)]):
+        raise faults[0]
+    unfit, count = sum(not fields["fit"] for fields in each) + len(faults), len(each) + len(faults)
     reasons = sum((Counter(fields["skipped_by_reason"]) for fields in each), Counter[str]())
     formats = ", ".join(sorted({fields["format"] for fields in each}))
-    verdict = f"{unfit} of {len(each)} recordings are not fit to use; mend or remove them" if unfit else "fit to use"
+    verdict = f"{unfit} of {count} recordings are not fit to use; mend or remove them" if unfit else "fit to use"
     totals = {name: sum(fields[name] for fields in each) for name in TOTALS}
 
-    lines = [f"format: {formats}", f"recordings: {len(each)}"]
+    lines = [f"format: {formats}", f"recordings: {count}"]
     lines += [f"{name.replace('_', ' ')}: {total}" for name, total in totals.items()]
-    lines += [f"skipped: {count} x {reason}" for reason, count in reasons.most_common()]
+    lines += [f"skipped: {times} x {reason}" for reason, times in reasons.most_common()]
     for label in ("room", "subject", "action"):
         lines.append(f"{label}s: {', '.join(sorted({fields['labels'][label] or 'unlabelled' for fields in each}))}")
     if simulated := sum(fields["simulated"] for fields in each):
         lines.append(f"simulated: {simulated} recordings")
     remarked = sorted((fields for fields in each if fields["findings"]), key=lambda fields: fields["fit"])
-    lines += [f"{fields['name']}: {fields['verdict']}" for fields in remarked[:SHOWN_RECORDINGS]]
-    if len(remarked) > SHOWN_RECORDINGS:
-        lines.append(f"and {len(remarked) - SHOWN_RECORDINGS} more, which --json lists")
+    remarks = [*map(str, faults), *(f"{fields['name']}: {fields['verdict']}" for fields in remarked)]
+    lines += remarks[:SHOWN_RECORDINGS]
+    if len(remarks) > SHOWN_RECORDINGS:
+        lines.append(f"and {len(remarks) - SHOWN_RECORDINGS} more, which --json lists")
     summary = {"format": formats, **totals, "skipped_by_reason": dict(reasons), "fit": not unfit, "verdict": verdict}
-    return Inspection(summary | {"recordings": each}, [*lines, f"verdict: {verdict}"])
+    details = {"recordings": each, "unreadable": list(map(str, faults))}
+    return Inspection(summary | details, [*lines, f"verdict: {verdict}"])
+
+
+def _try_recording(recording: Recording) -> Inspection | InputError:
+    try:
+        return inspect_recording(recording)
+    except InputError as error:
+        return error
 
 
 def inspect_recording(recording: Recording) -> Inspection:
@@ -105,7 +121,7 @@ def check_recording(recording: Recording) -> tuple[SignalReport, int, int]:
         check.add(packet)
         if scan_stamps:
             packet_stamps.append(packet.stamp_ns)
-    paired = int((nearest_packets(np.sort(packet_stamps), scan_stamps) >= 0).sum())
+    paired = int((nearest_packets(np.sort(packet_stamps), scan_stamps, framed=recording.format == "mm-fi") >= 0).sum())
     if packet_stamps and paired < len(scan_stamps) / 2:
         text = f"only {paired} of {len(scan_stamps)} scans have a packet within {TOLERANCE_S * 1000:.0f} ms"
         further.append(Finding(not paired, f"{text}; record both at once, on one clock, with steady traffic"))

@@ -23,13 +23,13 @@ from csi2pc_model.network.paper_input import paper_layout
 from csi2pc_model.network.paper_settings import PaperSettings
 from csi2pc_model.network.runtime import make_runner
 from csi2pc_model.network.runtime_tuning import mean_shift_m
+from csi2pc_model.recordings.pairs import spread_frames
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.terminal import say
 from csi2pc_model.training.checkpoint import from_stock
-from csi2pc_model.training.examples import spread_frames
-from csi2pc_model.training.loop import Stepper, training_device
 from csi2pc_model.training.paper import PaperTask, paper_batch
+from csi2pc_model.training.stepper import Stepper, training_device
 from csi2pc_model.training.train import Data, divide, train_on
 
 

@@ -15,8 +15,9 @@ from csi2pc_model.evaluation.scoring import score_recording
 from csi2pc_model.network.model import Model
 from csi2pc_model.recordings.pairs import Pairs, load_pairs, with_scans
 from csi2pc_model.recordings.recording import Recording
+from csi2pc_model.recordings.rooms import group_by_room
 from csi2pc_model.terminal import progress, say
-from csi2pc_model.training.examples import group_by_room, load_examples
+from csi2pc_model.training.examples import load_examples
 from csi2pc_model.training.retrieval import packet_marks
 
 Use = Literal["training", "validation"] | None

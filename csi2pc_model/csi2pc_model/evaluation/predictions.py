@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -39,7 +40,8 @@ def write_predictions(model: Model, recordings: Sequence[Recording], out: Path) 
             unfamiliar[pairs.name] += not estimate.familiar
             marks = {"simulated": pairs.simulated or model.card.simulated, "unfamiliar": not estimate.familiar}
             (draft / pairs.name).mkdir(parents=True, exist_ok=True)
-            comments = [f"stamp_ns {end_ns}", *(mark for mark, applies in marks.items() if applies)]
+            comments = [f"stamp_ns {end_ns}", f"frame_id {quote(estimate.frame_id)}"]
+            comments += [mark for mark, applies in marks.items() if applies]
             (draft / pairs.name / f"{name}.ply").write_bytes(_ply(estimate, comments))
     if count := unfamiliar.total():
         say(

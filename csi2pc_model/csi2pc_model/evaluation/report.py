@@ -13,8 +13,8 @@ from csi2pc_model.evaluation.playback import Frame, write_page
 from csi2pc_model.evaluation.scoring import estimate_frame
 from csi2pc_model.evaluation.summary import Summary, flags
 from csi2pc_model.network.model import Model
+from csi2pc_model.recordings.rooms import room_in
 from csi2pc_model.recordings.scene import Room
-from csi2pc_model.training.examples import room_in
 
 CLIPS = 3
 PLAYED_FRAMES = 240

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from csi2pc_model.recordings.pairs import Pairs
 from csi2pc_model.recordings.recording import Points
-from csi2pc_model.training.examples import SAME_ROOM_SHARE, RoomExamples, room_of, room_overlap
+from csi2pc_model.recordings.rooms import SAME_ROOM_SHARE, room_of, room_overlap
+from csi2pc_model.training.examples import RoomExamples
 
 
 class Scene(NamedTuple):

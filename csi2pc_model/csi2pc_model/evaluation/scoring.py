@@ -14,8 +14,9 @@ from csi2pc_model.evaluation.scenes import Scene
 from csi2pc_model.network.model import Estimate, Model
 from csi2pc_model.recordings.pairs import Pairs
 from csi2pc_model.recordings.recording import Points
-from csi2pc_model.recordings.scene import Room, find_bodies, find_people
-from csi2pc_model.training.examples import HORIZONTAL, RoomExamples, centres_of, join, room_in
+from csi2pc_model.recordings.rooms import room_in
+from csi2pc_model.recordings.scene import Room, centres_of, find_bodies, find_people, join
+from csi2pc_model.training.examples import HORIZONTAL, RoomExamples
 from csi2pc_model.training.retrieval import window_key
 
 STRETCH_FRAMES = 400  # at most this many predictions are held at once, and shuffled among themselves
@@ -48,7 +49,7 @@ def view_of_prediction(points: Points, people: Points, room: Room) -> View:
 
 
 def estimate_frame(model: Model, pairs: Pairs, frame: int) -> Estimate:
-    return model.estimate_window(pairs.window(int(pairs.ends[frame]), model.card.network.window_s))
+    return model.estimate_window(pairs.window_at(frame, model.card.network.window_s))
 
 
 def score_recording(model: Model, pairs: Pairs, scene: Scene, key_s: float, pool: Executor) -> Iterator[Scored]:
@@ -67,7 +68,7 @@ def _score_stretch(
     scans = [pairs.scan(frame) for frame in frames]
     estimates = [estimate_frame(model, pairs, frame) for frame in frames]
     predictions = list(pool.map(lambda estimate: view_of_prediction(estimate.points, estimate.people, room), estimates))
-    keys = [window_key(pairs.window(int(pairs.ends[frame]), key_s), examples.basis) for frame in frames]
+    keys = [window_key(pairs.window_at(frame, key_s), examples.basis) for frame in frames]
     retrieved = examples.retrieve(np.stack(keys))
     # A model keeps no state, so its cloud for another frame is its cloud for shuffled CSI. No frame keeps its own.
     order = np.random.default_rng(0).permutation(len(frames))

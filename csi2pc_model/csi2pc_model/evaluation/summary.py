@@ -121,8 +121,9 @@ def _notes(model: Model, results: Sequence[Result], recordings: list[Summary]) -
     nobody = _crowd(judged(results), 0, 0)
     if nobody["frames"] and (ghosts := 1 - nobody["figures"]["count_right"]["model"]) >= NOTED_SHARE:
         notes.append(f"The model reports someone in {ghosts:.0%} of the frames that have nobody in view.")
-    if others := sorted({result.pairs.frame_id for result in results} - {model.card.frame_id}):
-        notes.append(f"The model draws in the frame {model.card.frame_id}, but scans are in {', '.join(others)}.")
+    if others := sorted({result.pairs.frame_id for result in results} - {*model.card.frames}):
+        frames = " or ".join(model.card.frames)
+        notes.append(f"The model draws in the frame {frames}, but scans are in {', '.join(others)}.")
     if (count := len(judged(results))) < FEW_RECORDINGS:
         basis = "one recording" if count == 1 else f"{count} recordings"
         notes.append(f"The intervals rest on only {basis}, and say little of other people or days.")

@@ -8,6 +8,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from csi2pc_model.radios.phasor import phasor
+
 Channel = NDArray[np.complex64]  # (..., chain, tone)
 
 TINY = np.float32(1e-20)
@@ -19,13 +21,6 @@ def _spacing(tones: tuple[int, ...]) -> tuple[NDArray[np.float32], int, NDArray[
     steps = np.diff(tones).astype(int)
     step = int(np.bincount([*steps, 1]).argmax())
     return np.array(tones, np.float32), step, np.flatnonzero(steps != step)
-
-
-def _turn(angles: NDArray[np.float32]) -> NDArray[np.complex64]:
-    """exp(j angles), many times faster than the complex exponential."""
-    turn = np.empty(angles.shape, np.complex64)
-    turn.real, turn.imag = np.cos(angles), np.sin(angles)
-    return turn
 
 
 def _norms(values: Channel) -> NDArray[np.float32]:
@@ -51,12 +46,12 @@ def align(values: Channel, reference: Channel, tones: tuple[int, ...]) -> Channe
     power = np.abs(reference) ** 2
     middle = power @ index
     spread = (power @ index**2 - middle**2).sum() + TINY
-    ramp = _turn(slope[:, None] * index)[:, None]
+    ramp = phasor(slope[:, None] * index)[:, None]
     match, moment = np.vecdot(ramp, against) * gains, np.vecdot(ramp * index, against) * gains
     correction = ((moment - middle * match) * match.conj()).imag.sum(1) / spread
 
-    aligned = np.multiply(values, _turn(-(slope + correction)[:, None] * index)[:, None], out=against)
-    aligned *= (_turn(correction[:, None] * middle - np.angle(match)) * gains)[..., None]
+    aligned = np.multiply(values, phasor(-(slope + correction)[:, None] * index)[:, None], out=against)
+    aligned *= (phasor(correction[:, None] * middle - np.angle(match)) * gains)[..., None]
     return aligned
 
 

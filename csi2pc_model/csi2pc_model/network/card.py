@@ -5,15 +5,18 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from csi2pc_model.errors import InputError
+from csi2pc_model.files import refuse_larger
 from csi2pc_model.network.fast_settings import FastSettings
+from csi2pc_model.network.paper_input import paper_layout
 from csi2pc_model.network.paper_settings import PaperSettings
-from csi2pc_model.radios.packet import Stream
+from csi2pc_model.radios.packet import Stream, shape_fault
 
-VERSION = 1
+VERSION = 2
 CARD_FILE = "model.json"
 MOST_CARD_BYTES = 16 * 2**20
 MOST_SITES = 64
@@ -30,11 +33,12 @@ class Source(BaseModel):
 class Card(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    version: int = VERSION
+    version: int = Field(default=VERSION, ge=1)
     network: Settings
     streams: list[Stream] = Field(min_length=1)
-    frame_id: str
-    sites: list[str] = Field([], max_length=MOST_SITES)
+    frame_id: str  # of the first site's clouds, or of all where there are no sites
+    sites: list[str] = Field(default=[], max_length=MOST_SITES)
+    site_frames: list[str] = []
     simulated: bool = False
     metric: bool = True  # False for an imported checkpoint whose scale was never fitted
     trained_on: list[Source] = []
@@ -45,27 +49,43 @@ class Card(BaseModel):
         network = self.network
         if isinstance(network, FastSettings) and not (self.sites and network.people and network.directions):
             raise ValueError("a trained fast model has sites, people and directions")
+        if len(self.site_frames) != len(self.sites):
+            raise ValueError("site_frames does not match sites")
+        for stream in self.streams:
+            tones = np.clip(stream.tones, -(2**15), 2**15 - 1).astype(np.int16)
+            if fault := shape_fault(max(stream.receive_count, 0) * stream.transmit_count, tones.tobytes()):
+                raise ValueError(fault)
+        if isinstance(network, PaperSettings):
+            paper_layout(self.streams)
         return self
 
+    @property
+    def frames(self) -> list[str]:
+        """Each frame that a cloud may be in."""
+        return list(dict.fromkeys([self.frame_id, *self.site_frames]))
+
     def lines(self) -> list[str]:
-        network, held_out = self.network, sum(source.held_out for source in self.trained_on)
+        network, trained = self.network, [source.digest for source in self.trained_on if not source.held_out]
+        whole = len({source.digest for source in self.trained_on}.difference(trained))
+        ends = ", with the end of each held out" * (len(self.trained_on) > len(trained))
         lines = [
-            f"preset {network.preset}: {network.points} points in frame {self.frame_id}"
+            f"preset {network.preset}: {network.points} points in frame {' or '.join(self.frames)}"
             + ("" if self.metric else ", in standardised units and not in metres"),
             f"window of {network.window_s:g} s at {network.rate_hz:g} Hz",
             *(f"listens to {stream}" for stream in self.streams),
             f"sites: {', '.join(self.sites) or 'none'}",
-            f"trained on {len(self.trained_on) - held_out} recordings, with {held_out} more held out"
+            f"trained on {len(trained)} recording{'s' * (len(trained) != 1)}"
+            + (f", with {whole} more held out" if whole else ends)
             + (" (simulated)" if self.simulated else ""),
         ]
-        if self.history:
-            lines.append(f"validation error {min(entry['validation'] for entry in self.history):.3f} m")
+        if errors := [entry["validation"] for entry in self.history if "validation" in entry]:
+            lines.append(f"validation error {min(errors):.3f} m")
         return lines
 
 
 def explain(error: ValidationError) -> str:
     def one(fault: ErrorDetails) -> str:
-        name, message = "".join(map(str, fault["loc"][-1:])), fault["msg"]
+        name, message = "".join(map(str, fault["loc"][-1:])), fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "extra_forbidden":
             preset = PaperSettings if "paper" in fault["loc"] else FastSettings
             guesses = get_close_matches(name, preset.model_fields, 1)
@@ -79,11 +99,11 @@ def read_card(folder: Path | str) -> Card:
     path = Path(folder) / CARD_FILE
     if not path.is_file():
         raise InputError(folder, f"is not a trained model: it has no {CARD_FILE}; make one with `csi2pc train`")
-    if path.stat().st_size > MOST_CARD_BYTES:
-        raise InputError(path, f"is larger than the limit of {MOST_CARD_BYTES // 2**20} MiB")
+    refuse_larger(path, MOST_CARD_BYTES)
     try:
         fields = json.loads(path.read_bytes())
-        version = int(fields["version"])
+        if (version := int(fields["version"])) == 1:
+            fields["site_frames"] = [fields["frame_id"]] * len(fields["sites"])
     except (ValueError, TypeError, KeyError, RecursionError, OverflowError) as error:
         raise InputError(path, f"is cut, damaged or not csi2pc's ({error})") from error
     if version > VERSION:

@@ -2,25 +2,25 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
+
+from csi2pc_model.network.base_settings import BaseSettings
 
 MOST_PEOPLE = 4
+MOST_DIRECTIONS = 32
+MOST_TOKENS = 1000
 
 
-class FastSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
+class FastSettings(BaseSettings):
     preset: Literal["fast"] = "fast"
     window_s: float = Field(3.0, gt=0, le=3)
-    rate_hz: float = Field(100.0, gt=0, le=2000)
     points: int = Field(1200, ge=64, le=16384)
 
     token_slots: int = Field(10, ge=2, le=200)  # resampled packets that make one token
-    directions: int = Field(0, ge=0, le=32)  # of the echo; 0 gives 8, and 2 more for each further receiver
+    directions: int = Field(0, ge=0, le=MOST_DIRECTIONS)  # of the echo; 0 gives 8, and 2 more for each further receiver
     people: int = Field(0, ge=0, le=MOST_PEOPLE)  # the most at once; 0 takes it from the LiDAR
     body_points: int = Field(160, ge=8, le=4096)
     width: int = Field(64, ge=4, le=512)
-    heads: int = Field(4, ge=1)
     encoder_layers: int = Field(2, ge=1, le=12)
 
     steps: int = Field(0, ge=0)  # 0 follows the amount of data
@@ -28,9 +28,9 @@ class FastSettings(BaseModel):
     learning_rate: float = Field(6e-3, gt=0)
 
     @model_validator(mode="after")
-    def _parts_fit(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError(f"width {self.width} is not a multiple of heads {self.heads}")
+    def _few_enough_tokens(self) -> Self:
+        if self.tokens > MOST_TOKENS:
+            raise ValueError(f"{self.tokens:,} tokens are over the limit of {MOST_TOKENS:,}; raise token_slots")
         return self
 
     @property

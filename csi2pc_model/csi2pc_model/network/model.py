@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from csi2pc_model.choices import Precision
 from csi2pc_model.network.fast_settings import FastSettings
 from csi2pc_model.network.features import extract
 from csi2pc_model.network.folder import build_network, read_folder
-from csi2pc_model.network.runtime import Precision, make_runner
+from csi2pc_model.network.runtime import make_runner
 from csi2pc_model.radios.packet import Packet
 from csi2pc_model.recordings import streams
 from csi2pc_model.recordings.recording import Points
@@ -26,6 +27,7 @@ class Estimate(NamedTuple):
     people: Points  # the centre of each person
     novelty: float
     stamp_ns: int
+    frame_id: str  # that of the site's training scans
 
     @property
     def familiar(self) -> bool:
@@ -60,7 +62,8 @@ class Model:
             people = np.sort(bodies[bodies[:, 0, 3] > 0, :, :3], axis=1)[:, settings.body_points // 2]
         else:
             moving, people = self._off_the_room(points, site)
-        return Estimate(points, moving, people, novelty, int(window[0].stamps[-1]))
+        frame_id = self.card.site_frames[site] if self.sites else self.card.frame_id
+        return Estimate(points, moving, people, novelty, int(window[0].stamps[-1]), frame_id)
 
     @cached_property
     def _surfaces(self) -> list["Room"]:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from csi2pc_model.network.paper_settings import PaperSettings
+from csi2pc_model.errors import InputError
+from csi2pc_model.network.paper_settings import MOST_TOKENS, PaperSettings
 from csi2pc_model.network.slots import slot_edges
 from csi2pc_model.radios.packet import Stream
 from csi2pc_model.recordings.streams import Track
@@ -13,7 +14,10 @@ from csi2pc_model.recordings.streams import Track
 
 def paper_layout(streams: Sequence[Stream]) -> tuple[int, int]:
     """The network's chains and tones. The antennas of several receivers stand side by side."""
-    return sum(s.receive_count * s.transmit_count for s in streams), max(len(s.tones) for s in streams)
+    chains, tones = sum(s.receive_count * s.transmit_count for s in streams), max(len(s.tones) for s in streams)
+    if chains * tones > MOST_TOKENS:
+        raise InputError("the paper preset", f"{chains} chains x {tones} tones is over the limit of {MOST_TOKENS:,}")
+    return chains, tones
 
 
 def amplitude_and_phase(window: Sequence[Track], settings: PaperSettings) -> NDArray[np.float32]:

@@ -1,20 +1,20 @@
 """The `paper` preset's settings. The defaults are the paper's, and the released code's where the paper is silent."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field
+
+from csi2pc_model.network.base_settings import BaseSettings
+
+MOST_TOKENS = 16384  # one for each tone of each chain
 
 
-class PaperSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
+class PaperSettings(BaseSettings):
     preset: Literal["paper"] = "paper"
     window_s: float = Field(default=0.1, gt=0, le=3)
-    rate_hz: float = Field(default=100.0, gt=0, le=2000)
     points: int = Field(default=1200, ge=1, le=16384)
 
     width: int = Field(default=512, ge=1, le=2048)
-    heads: int = Field(default=4, ge=1)
     encoder_layers: int = Field(default=4, ge=1, le=24)
     decoder_layers: int = Field(default=4, ge=1, le=24)
     feed_forward: int = Field(default=2048, ge=1, le=8192)
@@ -30,12 +30,6 @@ class PaperSettings(BaseModel):
     batch_size: int = Field(default=24, ge=1)
     learning_rate: float = Field(default=1e-4, gt=0)
     halve_every: int = Field(default=10, ge=1)  # epochs
-
-    @model_validator(mode="after")
-    def _heads_divide_width(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError(f"width {self.width} is not a multiple of heads {self.heads}")
-        return self
 
     @property
     def slots(self) -> int:

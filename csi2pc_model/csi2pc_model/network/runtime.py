@@ -8,21 +8,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, get_args
 from zipfile import BadZipFile
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from csi2pc_model.choices import Precision
 from csi2pc_model.errors import InputError
-from csi2pc_model.files import cache_folder, staged
+from csi2pc_model.files import cache_folder, prune, staged
 
 if TYPE_CHECKING:
     from torch import nn
 
 Array = NDArray[np.float32]
-Precision = Literal["auto", "float32"]
 
 INPUT, OUTPUT = "features", "points"
 LARGE_GRAPH_BYTES = 10_000_000  # below this, waking a second thread costs more than it saves
@@ -79,11 +79,12 @@ def make_runner(build: "Callable[[], nn.Module]", weights: Path, probe: Array, p
 
     `build` gives a new network, into which the safetensors file `weights` is loaded. It is called only if needed.
     """
-    if precision not in ("auto", "float32"):
+    if precision not in get_args(Precision):
         raise InputError("precision", f"must be auto or float32, not {precision!r}")
     entry = cache_folder("runners") / f"{_cache_key(weights, probe, precision)}.npz"
     with entry.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # processes that start together must use one choice
+        prune(entry.parent, entry)
         try:
             with np.load(entry) as arrays:
                 name, graph = str(arrays["name"]), arrays["graph"].tobytes()

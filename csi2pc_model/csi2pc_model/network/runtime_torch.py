@@ -5,31 +5,32 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.network.export import for_inference
+from csi2pc_model.network.folder import checked_arrays
 from csi2pc_model.network.runtime import Array, Runner
 
 WARM_UP_RUNS = 3  # libraries choose kernels and allocate on first use, which a capture must not hold
 
 
-def load_network(build: Callable[[], nn.Module], weights: Path) -> nn.Module:
+def with_weights(build: Callable[[], nn.Module], weights: Path) -> nn.Module:
     with torch.device("meta"):  # a size that only the model's card claims takes no memory
         shapes = {name: tensor.shape for name, tensor in build().state_dict().items()}
-    try:
-        tensors = load_file(weights)
-    except SafetensorError as error:
-        raise InputError(weights, f"is cut or damaged ({error})") from error
+    tensors = load_file(checked_arrays(weights))
     if {name: tensor.shape for name, tensor in tensors.items()} != shapes:
         raise InputError(weights, "does not hold the weights of this model's network")
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError(weights, "holds weights that are not finite")
     network = build()
     network.load_state_dict(tensors)
-    return for_inference(network)
+    return network
+
+
+def load_network(build: Callable[[], nn.Module], weights: Path) -> nn.Module:
+    return for_inference(with_weights(build, weights))
 
 
 def native_bfloat16() -> bool:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from torch import nn
 
+from csi2pc_model.choices import Precision
 from csi2pc_model.network.export import write_graph
-from csi2pc_model.network.runtime import LARGE_GRAPH_BYTES, Array, Precision, Runner, onnx_runner
+from csi2pc_model.network.runtime import LARGE_GRAPH_BYTES, Array, Runner, onnx_runner
 from csi2pc_model.network.runtime_torch import load_network, torch_paths, torch_runner
 from csi2pc_model.terminal import say
 

@@ -33,7 +33,8 @@ def decode(path: Path | str, decoder: Decoder, chunk_bytes: int) -> Iterator[Ite
         with open(path, "rb") as file:
             if not file.peek(1):
                 raise InputError(path, "is empty, so it holds no CSI")
-            while len(decoder.unrecognised) < SEARCH_BYTES and (chunk := file.read(chunk_bytes)):
+            # Each piece makes the decoder search all that it has not recognised, so those pieces double.
+            while (seen := len(decoder.unrecognised)) < SEARCH_BYTES and (chunk := file.read(max(chunk_bytes, seen))):
                 yield decoder.feed(chunk)
     except OSError as error:
         raise InputError(path, f"cannot be read: {error.strerror}") from error

@@ -10,11 +10,9 @@ from contextlib import ExitStack
 from csi2pc_model.radios.clock import HostClock
 from csi2pc_model.radios.datagrams import as_log
 from csi2pc_model.radios.decoder import Decoder
-from csi2pc_model.radios.links import accepted, is_live, parse_link
+from csi2pc_model.radios.links import accepted, parse_link
 from csi2pc_model.radios.options import AUTOMATIC, Options
 from csi2pc_model.radios.packet import Packet
-
-__all__ = ["LiveSource", "is_live"]
 
 RETRY_S = 0.5
 REST_S = 0.005  # after this much quiet, nothing more of the last packet is on its way

@@ -1,5 +1,6 @@
 """One received packet, and the stream that it belongs to."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,15 @@ from numpy.typing import NDArray
 
 MAX_CHAINS = 64
 MAX_TONES = 4096
+
+
+@lru_cache(64)
+def shape_fault(chains: int, tones: bytes) -> str:
+    """Why no packet has these antenna pairs and int16 tones, if none does."""
+    indices = np.frombuffer(tones, np.int16)
+    if not (0 < chains <= MAX_CHAINS and 0 < len(indices) <= MAX_TONES):
+        return f"a packet must have 1 to {MAX_CHAINS} chains and 1 to {MAX_TONES} tones"
+    return "" if (indices[1:] > indices[:-1]).all() else "a packet's tones must ascend"
 
 
 class Stream(NamedTuple):

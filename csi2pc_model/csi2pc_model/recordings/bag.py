@@ -14,6 +14,7 @@ from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_
 from rosbags.typesys.store import Typestore
 
 from csi2pc_model.errors import InputError
+from csi2pc_model.files import refuse_larger
 from csi2pc_model.radios.packet import Packet
 from csi2pc_model.radios.wiros import wifi_packet
 from csi2pc_model.recordings import messages
@@ -26,7 +27,7 @@ from csi2pc_model.recordings.recording import Recording, Scan, Source, Transform
 
 _IDL_RULE = "=" * 80 + "\nIDL: "  # and a type's name, before each type
 WIFI_TYPE = "rf_msgs/msg/Wifi"
-
+MAX_METADATA_BYTES = 1 << 20
 
 # For bags that carry no definitions, as those from before ROS 2 Iron do not.
 _WIFI_FIELDS = (
@@ -55,7 +56,7 @@ def bag_recording(path: Path, files: Sequence[Path], name: str, options: ReadOpt
         if message.__msgtype__ == TF_TYPE:
             transforms |= {link.child_frame_id: messages.transform(link) for link in message.transforms}
         else:
-            note = Note.from_json(getattr(message, "data", ""), path)
+            note = Note.from_json(str(getattr(message, "data", "")), path)
 
     csi, clouds = _choose_topics(path, {topic: raw[0].msgtype for topic, raw in first.items()}, options)
     packet, cloud = (_decode(first[topics[0]], Counter()) if topics else None for topics in (csi, clouds))
@@ -166,8 +167,10 @@ def header(data: bytes) -> tuple[int, str]:
 
 
 def _listed_files(path: Path) -> set[str]:
-    with suppress(OSError, yaml.YAMLError, LookupError, TypeError, RecursionError):
-        metadata = yaml.safe_load((path / "metadata.yaml").read_bytes())
+    """The parts that the metadata names. The bag is read without it, so any fault there only gives none."""
+    with suppress(OSError, yaml.YAMLError, ValueError, LookupError, TypeError, RecursionError):
+        refuse_larger(file := path / "metadata.yaml", MAX_METADATA_BYTES)
+        metadata = yaml.safe_load(file.read_bytes())
         return {Path(name).name for name in metadata["rosbag2_bagfile_information"]["relative_file_paths"]}
     return set()
 

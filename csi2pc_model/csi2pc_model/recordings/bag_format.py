@@ -13,6 +13,7 @@ from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.recording import Labels
 
 VERSION = 1  # of the labels and of csi2pc_msgs/Csi together
+MAX_NOTE_CHARACTERS = 1 << 16
 
 CSI_TOPIC, CSI_TYPE = "/csi", "csi2pc_msgs/msg/Csi"
 LIDAR_TOPIC, CLOUD_TYPE = "/lidar", "sensor_msgs/msg/PointCloud2"
@@ -40,6 +41,8 @@ class Note(NamedTuple):
 
     @classmethod
     def from_json(cls, text: str, bag: Path) -> "Note":
+        if len(text) > MAX_NOTE_CHARACTERS:
+            raise InputError(bag, f"its labels are over the limit of {MAX_NOTE_CHARACTERS:,} characters")
         try:
             fields = json.loads(text)
             if (version := fields["version"]) <= VERSION:

@@ -10,12 +10,15 @@ import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import lz4.frame
 from rosbags.interfaces import Connection, ConnectionExtRosbag2, MessageDefinition, MessageDefinitionFormat
-from rosbags.rosbag2.storage_mcap import McapReader
+from rosbags.rosbag2.storage_mcap import DECOMPRESSORS, McapReader
 
 from csi2pc_model.errors import InputError
 
@@ -46,7 +49,7 @@ class _Mcap(McapReader):
         self.bio.seek(0)
         if not self.unfinished:
             super()._open()
-            _check_size(max((chunk.uncompressed_size for chunk in self.chunks), default=0))
+            _check_size(max((max(c.uncompressed_size, c.compressed_size) for c in self.chunks), default=0))
             return
         if self.bio.read(8) != _MCAP_MAGIC:
             raise ValueError("it is not an MCAP file" if size else "it is empty")
@@ -55,7 +58,7 @@ class _Mcap(McapReader):
             kind, length = struct.unpack_from("<BQ", head)
             if not 0 < kind < _DATA_END or end + 9 + length > size:
                 break
-            _check_size(int.from_bytes(head[25:], "little") if kind == _CHUNK else length)
+            _check_size(max(length, int.from_bytes(head[25:], "little") if kind == _CHUNK else 0))
             self.data_start, self.data_end = end, end + 9 + length
             try:
                 self.meta_scan()
@@ -105,6 +108,16 @@ class _Sqlite:
 def _check_size(size: int) -> None:
     if size > MAX_RECORD_BYTES:
         raise ValueError(f"a record is over the limit of {MAX_RECORD_BYTES >> 20} MB")
+
+
+def _unpack_chunk(codec: Any, packed: bytes, stated_size: int) -> bytes:
+    _check_size(stated_size)
+    with codec.open(BytesIO(packed)) as chunk:
+        return chunk.read(stated_size + 1)
+
+
+# rosbags unpacks all of a chunk before it compares the size with the one stated.
+DECOMPRESSORS.update(zstd=partial(_unpack_chunk, zstd), lz4=partial(_unpack_chunk, lz4.frame))
 
 
 @contextmanager

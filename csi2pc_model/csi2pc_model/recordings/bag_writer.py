@@ -2,9 +2,8 @@
 
 import heapq
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, cast
@@ -16,13 +15,10 @@ from rosbags.rosbag2.storage_mcap import McapWriter
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_existing, staged
-from csi2pc_model.processes import parallel_map
 from csi2pc_model.radios.packet import Packet
 from csi2pc_model.recordings import bag_format as bag
 from csi2pc_model.recordings.clocks import Timeline
-from csi2pc_model.recordings.recording import Labels, Recording, Scan, Transform, some_packets, with_progress
-from csi2pc_model.recordings.remarks import remarks, report
-from csi2pc_model.terminal import progress
+from csi2pc_model.recordings.recording import Labels, Recording, Scan, Transform, some_packets
 
 _UNSET = QosTime(0, 0)
 _LATCHED = Qos(
@@ -200,30 +196,3 @@ def write_bag(recording: Recording, out: Path) -> None:
                 writer.add_packet(item)
             else:
                 writer.add_scan(cast(Scan, item))
-
-
-def write_bags(recordings: Sequence[Recording], out: Path) -> None:
-    """Write one recording as the bag `out`, or several as a folder of bags. Says what it leaves out."""
-    faults, notices = [], []
-    try:
-        with staged(out) as draft:
-            if len(recordings) == 1:
-                results = iter([_try_bag(replace(recordings[0], packets=with_progress(recordings[0]).packets), draft)])
-            else:
-                results = parallel_map(_try_bag, recordings, [draft / recording.name for recording in recordings])
-            for result in progress(results, "converting", len(recordings)):
-                if isinstance(result, InputError):
-                    faults.append(result)
-                else:
-                    notices += result
-            report(faults, notices, anything_left=len(faults) < len(recordings))
-    except OSError as error:
-        raise InputError(out, f"cannot be written: {error.strerror}") from error
-
-
-def _try_bag(recording: Recording, out: Path) -> InputError | list[str]:
-    try:
-        write_bag(recording, out)
-    except InputError as error:
-        return error
-    return remarks(recording.name, recording.notices, recording.skipped)

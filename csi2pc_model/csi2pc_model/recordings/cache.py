@@ -9,7 +9,6 @@ import json
 import os
 import shutil
 import tempfile
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from csi2pc_model.errors import InputError
-from csi2pc_model.files import cache_folder, staged
+from csi2pc_model.files import cache_folder, prune, staged
 from csi2pc_model.processes import parallel_map
 from csi2pc_model.radios.packet import Stream
 from csi2pc_model.recordings.clouds import TRUTH_POINTS, ground_truth
@@ -29,8 +28,7 @@ from csi2pc_model.recordings.recording import Recording, source_of, with_progres
 from csi2pc_model.recordings.streams import Track, in_tracks, usable
 from csi2pc_model.terminal import progress
 
-VERSION = (version("csi2pc_model"), 3)  # raise the number when a reader or an entry changes within a release
-KEEP_UNUSED_S = 14 * 86400
+VERSION = (version("csi2pc_model"), 4)  # raise the number when a reader or an entry changes within a release
 
 
 class Entry:
@@ -60,7 +58,7 @@ def cached(recordings: Sequence[Recording]) -> list[Entry | InputError]:
     root = cache_folder("recordings")
     folders = [_folder(root, recording) for recording in recordings]
     results = {folder: entry for folder in folders if (entry := _existing(folder))}
-    _prune(root)
+    prune(root, *results)
     missing = {
         folder: recording for folder, recording in zip(folders, recordings, strict=True) if folder not in results
     }
@@ -85,18 +83,10 @@ def _existing(folder: Path) -> Entry | None:
     if not folder.exists():
         return None
     try:
-        os.utime(folder)
         return Entry(folder)
     except (OSError, ValueError):  # empty, or harmed
         shutil.rmtree(folder, ignore_errors=True)
         return None
-
-
-def _prune(root: Path) -> None:
-    for folder in root.iterdir():
-        with suppress(OSError):  # another process may be pruning too
-            if time.time() - folder.stat().st_mtime > KEEP_UNUSED_S:
-                shutil.rmtree(folder)
 
 
 def _fill_all(jobs: dict[Path, Recording]) -> list[InputError | None]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from csi2pc_model.errors import InputError
-from csi2pc_model.radios.packet import MAX_CHAINS, MAX_TONES, Packet
+from csi2pc_model.radios.packet import MAX_TONES, Packet, shape_fault
 from csi2pc_model.recordings.recording import Transform
 
 
@@ -18,8 +18,8 @@ def csi_packet(message: Any) -> Packet:
     """The packet in a csi2pc_msgs/Csi. It shares the message's memory."""
     tones, parts = np.asarray(message.tones, np.int16), np.asarray(message.values, np.float32)
     chains = message.receive_count * message.transmit_count
-    if not (0 < chains <= MAX_CHAINS and 0 < len(tones) <= MAX_TONES):
-        raise InputError("Csi message", f"a packet must have 1 to {MAX_CHAINS} chains and 1 to {MAX_TONES} tones")
+    if fault := shape_fault(chains, tones[: MAX_TONES + 1].tobytes()):
+        raise InputError("Csi message", fault)
     if len(parts) != 2 * chains * len(tones):
         raise InputError("Csi message", "the number of values does not match the antennas and tones")
     return Packet(

@@ -31,20 +31,15 @@ class Pairs:
         self.stamps = [entry.stamps[stream] for stream in streams]
         self._entry = entry
         self._files = [str(entry.values_file(stream)) for stream in streams]
-        nearest = nearest_packets(self.stamps[0], entry.scan_stamps)
+        nearest = nearest_packets(self.stamps[0], entry.scan_stamps, framed=bool(entry.frames))
         ends = self.stamps[0][nearest]
         paired = (nearest >= 0) & self._all_heard(ends)
-        if entry.frames:  # a scan whose own frame is lost must not take the first packet of the next
-            paired &= ends <= entry.scan_stamps
         self._scans = np.flatnonzero(paired)[np.argsort(ends[paired], kind="stable")]
         self.ends = ends[self._scans]
         far = int((nearest < 0).sum())
-        self.skipped = entry.skipped + Counter(
-            {
-                f"scan has no packet within {TOLERANCE_S * 1000:.0f} ms": far,
-                "scan lacks its CSI frame, or a receiver was silent": len(paired) - len(self) - far,
-            }
-        )
+        why = "scan lacks its CSI frame" if entry.frames else f"scan has no packet within {TOLERANCE_S * 1000:.0f} ms"
+        silent = len(paired) - len(self) - far
+        self.skipped = entry.skipped + Counter({why: far, "scan came while a receiver was silent": silent})
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -64,6 +59,10 @@ class Pairs:
             values = _rows(file, part.start, np.empty((part.stop - part.start, *_shape(stream)), np.complex64))
             tracks.append(Track(stream, stamps[part], values))
         return tracks
+
+    def window_at(self, index: int, seconds: float) -> list[Track]:
+        """The window that pairs with `scan(index)`."""
+        return self.window(int(self.ends[index]), seconds)
 
     def scan(self, index: int) -> Points:
         start, stop = self._entry.scan_starts[self._scans[index] :][:2].tolist()
@@ -99,6 +98,17 @@ class Pairs:
     def _all_heard(self, ends: np.ndarray) -> np.ndarray:
         heard = [s.searchsorted(ends, "right") > s.searchsorted(ends - SILENT_NS, "right") for s in self.stamps]
         return np.all(heard, axis=0)
+
+
+Frame = tuple[Pairs, int]
+
+
+def spread_frames(recordings: Sequence[Pairs], most: int) -> list[Frame]:
+    """At most `most` frames, evenly spaced over all the recordings."""
+    starts = np.cumsum([0, *map(len, recordings)])
+    chosen = np.linspace(0, starts[-1] - 1, min(most, starts[-1])).round().astype(int)
+    owners = np.searchsorted(starts, chosen, side="right") - 1
+    return [(recordings[owner], int(frame - starts[owner])) for owner, frame in zip(owners, chosen, strict=True)]
 
 
 def _shape(stream: Stream) -> tuple[int, int]:

@@ -17,8 +17,6 @@ from csi2pc_model.recordings.options import DEFAULTS, ReadOptions
 from csi2pc_model.recordings.recording import Recording, Source, some_packets
 from csi2pc_model.recordings.remarks import report
 
-__all__ = ["ReadOptions", "find_recordings", "read_csi"]
-
 _BAG_FILE = re.compile(r"(?P<stem>.*?)(_(?P<part>[0-9]+))?\.(mcap|db3)(\.zstd)?", re.DOTALL)
 
 Opener = Callable[[str], Recording]  # takes the name to give it
@@ -33,10 +31,17 @@ def read_csi(path: str | os.PathLike[str], options: ReadOptions = DEFAULTS) -> I
 
 
 def find_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> list[Recording]:
-    """Each recording once, under a name of its own. Every path must give at least one."""
+    """Each recording once, under a name of its own. Says which do not open; every path must give one that does."""
+    recordings, faults = open_recordings(paths, options)
+    report(faults, [], anything_left=True)
+    return recordings
+
+
+def open_recordings(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Recording], list[InputError]]:
     found = {path: dict(_search(path, options)) for path in map(_meant, paths)}
     root = os.path.commonpath([path.parent if path in found[path] else path for path in found])
     recordings: dict[Path, Recording] = {}
+    all_faults: list[InputError] = []
     for path, openers in found.items():
         if not openers:
             raise InputError(path, "holds no ROS 2 bag or MM-Fi recording; name a capture by its file")
@@ -47,13 +52,15 @@ def find_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> l
                 recordings.setdefault(place.resolve(), opener(name.as_posix()))
             except InputError as error:
                 faults.append(error)
-        report(faults, [], anything_left=len(faults) < len(openers))
+        if len(faults) == len(openers):
+            raise faults[0]
+        all_faults += faults
     named: dict[str, Recording] = {}
     for recording in recordings.values():
         names = chain([recording.name], (f"{recording.name}-{number}" for number in count(2)))
         name_of_its_own = next(name for name in names if name not in named)
         named[name_of_its_own] = replace(recording, name=name_of_its_own)
-    return list(named.values())
+    return list(named.values()), all_faults
 
 
 def _meant(given: Path) -> Path:
@@ -75,6 +82,8 @@ def _search(path: Path, options: ReadOptions, above: tuple[Path, ...] = ()) -> I
     if not path.is_dir():
         is_bag = _BAG_FILE.fullmatch(path.name)
         yield path, partial(_open_bag, path, [path], options) if is_bag else partial(_open_capture, path, options.radio)
+    elif not os.access(path, os.R_OK | os.X_OK):  # as lost+found, at the top of a disk
+        yield path, partial(_refuse, path)
     elif _is_action(path):
         yield path, partial(mmfi_recording, path, options.crop)
     elif path.resolve() not in above:  # links may form a loop
@@ -96,6 +105,10 @@ def _bag_parts(folder: Path, entries: list[Path]) -> list[Path]:
     from_zero = len({files[file]["stem"] for file in parts}) == 1 and files[parts[0]]["part"] == "0"
     ours = [file.stem for file in parts] == [folder.name]
     return parts if from_zero or ours or (folder / "metadata.yaml").exists() else []
+
+
+def _refuse(folder: Path, name: str) -> Recording:
+    raise InputError(folder, "cannot be read: Permission denied")
 
 
 def _open_bag(path: Path, files: list[Path], options: ReadOptions, name: str) -> Recording:

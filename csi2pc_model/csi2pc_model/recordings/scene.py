@@ -65,9 +65,17 @@ def find_bodies(moving: Points) -> list[Points]:
     return sorted(tall, key=len, reverse=True)
 
 
+def join(clouds: Sequence[Points]) -> Points:
+    return np.concatenate([np.empty((0, 3), np.float32), *clouds])
+
+
+def centres_of(bodies: Sequence[Points]) -> Points:
+    return join([np.median(body, axis=0, keepdims=True) for body in bodies])
+
+
 def find_people(moving: Points) -> Points:
     """The centre of each body."""
-    return np.array([np.median(body, axis=0) for body in find_bodies(moving)], np.float32).reshape(-1, 3)
+    return centres_of(find_bodies(moving))
 
 
 def with_furniture(surfaces: Points, scans: Sequence[Points]) -> Room:

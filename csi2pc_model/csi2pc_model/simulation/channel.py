@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from csi2pc_model.radios.phasor import phasor
 from csi2pc_model.simulation.body import Parts
 from csi2pc_model.simulation.paths import dipole, fresnel, image_cells, mirror, room_paths
 from csi2pc_model.simulation.room import Array, Room
@@ -14,12 +15,6 @@ SKIN_REFLECTION = -0.72  # of the field, for a permittivity near 37
 DELAY_BIN_M = 0.1  # echoes keep their exact carrier phase, but share a slope across the band with their bin
 DOORWAY_M = 0.3  # the radio loses a person over this far, as they leave the room
 FAINT = 6.0  # a shadow that has fallen by e to this power is left out
-
-
-def phasor(angle: Array) -> Complex:
-    """exp(j angle) in single precision, ten times as fast as numpy's complex exponential."""
-    angle = angle.astype(np.float32, copy=False)
-    return np.stack([np.cos(angle), np.sin(angle)], axis=-1).view(np.complex64)[..., 0]
 
 
 class Channel:

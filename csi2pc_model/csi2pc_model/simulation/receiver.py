@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from csi2pc_model.radios.packet import Packet
+from csi2pc_model.radios.phasor import phasor
 from csi2pc_model.simulation.body import Parts
-from csi2pc_model.simulation.channel import LIGHT_M_S, Channel, Complex, phasor
+from csi2pc_model.simulation.channel import LIGHT_M_S, Channel, Complex
 from csi2pc_model.simulation.room import Array, Room
 from csi2pc_model.simulation.scenario import Scenario, seeded
 

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from torch import Tensor
 
 from csi2pc_model.errors import InputError
+from csi2pc_model.files import refuse_larger
 from csi2pc_model.network.paper import PaperNetwork
 from csi2pc_model.network.paper_settings import PaperSettings
 
@@ -68,8 +69,7 @@ def from_stock(theirs: dict[str, Tensor], heads: int) -> tuple[PaperSettings, Pa
 
 def read_checkpoint(path: Path) -> tuple[PaperSettings, PaperNetwork]:
     """The network gives clouds in the authors' standardised units until its scale and offset are set."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(path, f"is larger than the limit of {MAX_BYTES // 10**9} GB")
+    refuse_larger(path, MAX_BYTES)
     # Beside tensors it holds one NumPy number, the loss, under the name that NumPy 1 or 2 gave its maker.
     scalar = np.float64(0).__reduce__()[0]
     allowed: list = [(scalar, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")]

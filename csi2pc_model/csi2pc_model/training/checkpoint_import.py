@@ -9,21 +9,20 @@ from scipy.optimize import minimize
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import staged
-from csi2pc_model.network.card import Card, Source
+from csi2pc_model.network.card import Card
 from csi2pc_model.network.chamfer import chamfer
-from csi2pc_model.network.folder import write_folder
+from csi2pc_model.network.folder import input_shape, refuse_too_large, write_folder
 from csi2pc_model.network.paper import PaperNetwork
 from csi2pc_model.network.paper_input import amplitude_and_phase, paper_layout
-from csi2pc_model.network.paper_settings import PaperSettings
-from csi2pc_model.radios.packet import Stream
+from csi2pc_model.network.paper_settings import MOST_TOKENS, PaperSettings
+from csi2pc_model.radios.packet import MAX_CHAINS, MAX_TONES, Stream
 from csi2pc_model.recordings.mmfi import mmfi_tones
-from csi2pc_model.recordings.pairs import load_pairs, with_scans
+from csi2pc_model.recordings.pairs import Frame, load_pairs, spread_frames, with_scans
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.terminal import progress, say
 from csi2pc_model.training.checkpoint import read_checkpoint
-from csi2pc_model.training.examples import spread_frames
-from csi2pc_model.training.paper import Frame, paper_batch, window_of
-from csi2pc_model.training.saving import save_model
+from csi2pc_model.training.paper import paper_batch
+from csi2pc_model.training.saving import describe, save_model, sources
 from csi2pc_model.training.sites import survey
 
 INPUT_FRAMES = 200
@@ -55,12 +54,15 @@ def import_checkpoint(path: Path, out: Path, recordings: Sequence[Recording]) ->
     """With no recordings, the clouds stay in the authors' standardised units."""
     settings, network = read_checkpoint(path)
     chains, tones = len(network.antennas), len(network.tones)
-    stream = Stream("csi", "", chains, 1, tuple(mmfi_tones(tones)[0].tolist()))
+    refuse_too_large(path, network)
+    if chains > MAX_CHAINS or tones > MAX_TONES or chains * tones > MOST_TOKENS:
+        raise InputError(path, f"takes {chains} antennas x {tones} tones, which is over the limit")
     if not recordings:
         say("The checkpoint holds no scale, so clouds will not be in metres. Name recordings with LiDAR to fit one.")
-        card = Card(network=settings, streams=[stream], frame_id="lidar", sites=[], metric=False)
+        streams = [Stream("csi", "", chains, 1, tuple(mmfi_tones(tones)[0].tolist()))]
+        card = Card(network=settings, streams=streams, frame_id="lidar", metric=False)
         with staged(out) as draft:
-            write_folder(draft, card, network, [], np.zeros((1, chains, tones, 2, settings.slots), np.float32))
+            write_folder(draft, card, network, [], np.zeros((1, *input_shape(settings, streams)), np.float32))
         return card
 
     paired = with_scans(load_pairs(recordings))
@@ -68,18 +70,11 @@ def import_checkpoint(path: Path, out: Path, recordings: Sequence[Recording]) ->
         heard = "; ".join(map(str, paired[0].streams))
         raise InputError(paired[0].path, f"has {heard}, and {path} takes {chains} antennas x {tones} tones")
     frames = spread_frames(paired, INPUT_FRAMES)
-    inputs = np.stack([amplitude_and_phase(window_of(frame, settings), settings) for frame in frames])
+    inputs = np.stack([amplitude_and_phase(pairs.window_at(i, settings.window_s), settings) for pairs, i in frames])
     settings = settings.model_copy(update={"input_moments": (float(inputs.mean()), float(inputs.std()))})
     error = fit_scale(network, settings, spread_frames(paired, SCALE_FRAMES))
     say(f"Scale {network.scale:.3f} m, offset {network.offset[0]:.3f} m; Chamfer distance {error:.3f} m on these scans")
     found = survey(paired, 0, settings.window_s)
-    card = Card(
-        network=settings,
-        streams=paired[0].streams,
-        frame_id=paired[0].frame_id,
-        sites=found.names,
-        simulated=any(pairs.simulated for pairs in paired),
-        trained_on=[Source(name=pairs.name, digest=pairs.digest, held_out=False) for pairs in paired],
-    )
-    save_model(out, card, network, found.sites, paired)
+    card = describe(settings, found, sources(paired, held_out=False), history=[])
+    save_model(out, card, network, found)
     return card

@@ -15,7 +15,8 @@ from csi2pc_model.network.fast_input import fast_input
 from csi2pc_model.network.fast_settings import MOST_PEOPLE, FastSettings
 from csi2pc_model.network.sites import Site, nearest_site
 from csi2pc_model.recordings.pairs import Pairs
-from csi2pc_model.training.examples import spread_out
+from csi2pc_model.terminal import say
+from csi2pc_model.training.fitting import spread_out
 from csi2pc_model.training.samples import Sampler, Samples, play
 from csi2pc_model.training.sites import Survey
 from csi2pc_model.training.timeline import Timeline
@@ -25,6 +26,7 @@ PRESENCE_WEIGHT = 0.3
 WEIGHT_DECAY = 0.1
 WARM_UP = 0.05
 VALIDATION_FRAMES = 600
+FEWEST_VALIDATION_FRAMES = 10  # with someone in view
 MISSED_M = 1.0  # what a missed or invented person adds to the validation error
 
 
@@ -111,10 +113,16 @@ class FastTask:
         self.objective, self.steps = FastObjective(self.network), settings.steps
         self._sampler = Sampler(timeline, sites, settings)
 
-        placed = [(pairs, nearest_site(sites, pairs.window(int(pairs.ends[-1]), 3))) for pairs in validation]
+        placed = [(pairs, nearest_site(sites, pairs.window_at(-1, 3))) for pairs in validation]
         held_out = Timeline(placed, sites, settings)
         frames = np.unique(np.linspace(0, len(held_out) - 1, VALIDATION_FRAMES).astype(np.int64))
         self._validation = self._tensors(play(held_out, frames, settings))
+        # On frames of an empty room, the best weights would be those that have learnt to draw nobody.
+        self._validates = np.count_nonzero(held_out.count[frames]) >= FEWEST_VALIDATION_FRAMES
+        if not timeline.count.any():
+            say("Nobody moves in the training scans, so the model can draw only the room; check the LiDAR and the crop")
+        elif not self._validates:
+            say("Hardly anyone is in the held-out scans, so there is no validation and the last weights are kept")
 
     def _tensors(self, samples: Samples) -> tuple[Tensor, ...]:
         tokens = fast_input(samples.echo, samples.site, self.settings)
@@ -134,8 +142,10 @@ class FastTask:
     def batch(self, step: int, rng: np.random.Generator) -> tuple[Tensor, ...]:
         return self._tensors(self._sampler.draw(self.settings.batch_size, rng))
 
-    def validate(self) -> float:
+    def validate(self) -> float | None:
         """The error of position in metres, for each person who is there or is said to be."""
+        if not self._validates:
+            return None
         tokens, present, centres, _ = (tensor.to(self.network.rooms.device) for tensor in self._validation)
         places = self.network.people(tokens).places
         order = match(places, present[:, -1], centres[:, -1])[1]

@@ -1,124 +1,28 @@
-"""The one training loop: on a CPU, on a GPU in mixed precision, or across processes under torchrun."""
+"""The one training loop: it paces a run, keeps its best weights, and saves it for resuming."""
 
-import atexit
 import copy
 import math
 import os
 import time
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
 import torch
-import torch.distributed as distributed
-from torch import Tensor, nn
-from torch.nn.parallel import DistributedDataParallel
+from torch import Tensor
 
 from csi2pc_model import terminal
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import staged
+from csi2pc_model.training.stepper import Stepper, Task, is_leader
 
 CHECKS = 20  # validations in a run
 SAVE_EVERY_S = 60.0
 VALIDATION_SHARE = 0.15  # of the time, at most, when it is limited
 CLOCK_GRACE = 0.02  # of the time limit, so that slow first steps do not change a run that fits in it
 TIMED_TICKS = 1000  # of the progress bar, where the clock and not the steps may end the run
-
-
-class Task(Protocol):
-    """What a preset gives the loop."""
-
-    @property
-    def network(self) -> nn.Module: ...
-
-    @property
-    def objective(self) -> nn.Module:
-        """Holds the network. Called with a batch, it gives the mean loss of its samples."""
-
-    @property
-    def steps(self) -> int: ...
-
-    def optimiser(self) -> torch.optim.Optimizer: ...
-
-    def learning_rate(self, progress: float) -> float: ...
-
-    def batch(self, step: int, rng: np.random.Generator) -> tuple[Tensor, ...]:
-        """The whole step's samples along the first axis, on the CPU. It may depend on nothing but the arguments."""
-
-    def validate(self) -> float:
-        """The error on held-out data. The network is in evaluation mode, on `training_device()`."""
-
-
-def is_leader() -> bool:
-    """Whether this process writes the results: all but one of torchrun's do not."""
-    return os.environ.get("RANK", "0") == "0"
-
-
-def training_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
-    return torch.device("cpu")
-
-
-class Stepper:
-    """Takes optimiser steps, each process on its own share of the batch."""
-
-    def __init__(self, task: Task, seed: int) -> None:
-        self.task, self.seed, self.device = task, seed, training_device()
-        self.rank, self.processes = 0, 1
-        self.objective = task.objective.to(self.device)
-        if self.device.type == "cuda":
-            torch.cuda.set_device(self.device)
-        if distributed.is_torchelastic_launched():
-            if not distributed.is_initialized():
-                distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
-                atexit.register(distributed.destroy_process_group)
-            self.rank, self.processes = distributed.get_rank(), distributed.get_world_size()
-            self.objective = DistributedDataParallel(self.objective, forward_sync_buffers=False)
-        self.optimiser = task.optimiser()
-        # GPUs with no bfloat16 use float16, whose gradients need scaling.
-        float16 = self.device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False)
-        self.low_precision = torch.float16 if float16 else torch.bfloat16
-        self.scaler = torch.GradScaler("cuda", enabled=float16)
-
-    def from_leader(self, value: Any) -> Any:
-        values = [value]
-        if self.processes > 1:
-            distributed.broadcast_object_list(values)
-        return values[0]
-
-    def _chunks(self, batch: tuple[Tensor, ...]) -> list[tuple[Tensor, ...]]:
-        """This process's share, in pieces of the task's `chunk` samples if it sets one to bound memory."""
-        if len(batch[0]) < self.processes:
-            raise InputError("torchrun", f"{self.processes} processes cannot share a batch of {len(batch[0])}")
-        share = [tensor.tensor_split(self.processes)[self.rank].to(self.device) for tensor in batch]
-        size = getattr(self.task, "chunk", len(batch[0]))
-        return list(zip(*(tensor.split(size) for tensor in share), strict=True))
-
-    def step(self, step: int, progress: float) -> float:
-        """Everything random follows from the seed and the step, so a resumed run needs no generator's state."""
-        batch = self.task.batch(step, np.random.default_rng([self.seed, step]))
-        noise_seed = hash((self.seed, step, self.rank))
-        torch.default_generator.manual_seed(noise_seed)
-        if self.device.type == "cuda":
-            torch.cuda.manual_seed(noise_seed)
-        for group in self.optimiser.param_groups:
-            group["lr"] = self.task.learning_rate(progress)
-        self.optimiser.zero_grad()
-        chunks, losses = self._chunks(batch), []
-        for chunk in chunks:
-            share_later = isinstance(self.objective, DistributedDataParallel) and chunk is not chunks[-1]
-            with self.objective.no_sync() if share_later else nullcontext():  # type: ignore[operator]
-                with torch.autocast(self.device.type, self.low_precision, enabled=self.device.type == "cuda"):
-                    loss = self.objective(*chunk) * (len(chunk[0]) * self.processes / len(batch[0]))
-                self.scaler.scale(loss).backward()
-            losses.append(loss.detach())
-        self.scaler.step(self.optimiser)
-        self.scaler.update()
-        return float(sum(losses))
 
 
 @dataclass
@@ -142,8 +46,10 @@ def _parts(stepper: Stepper) -> dict[str, Any]:
 
 def _save(state: Path, run: Run, stepper: Stepper) -> None:
     if is_leader():
+        saved = BytesIO()  # on a full disk, torch would raise an error that names neither file nor cause
+        torch.save({"run": vars(run)} | {name: part.state_dict() for name, part in _parts(stepper).items()}, saved)
         with staged(state, replace=True) as draft, draft.open("wb") as file:
-            torch.save({"run": vars(run)} | {name: part.state_dict() for name, part in _parts(stepper).items()}, file)
+            file.write(saved.getbuffer())
             file.flush()
             os.fsync(file.fileno())
 
@@ -167,14 +73,15 @@ def _validate(task: Task, run: Run) -> None:
     started = time.monotonic()
     task.objective.eval()
     with torch.no_grad():
-        error = float(task.validate())
+        error = task.validate()
     task.objective.train()
     training = sum(run.losses) / len(run.losses)
-    if not math.isfinite(error + training):
+    if not math.isfinite((error or 0) + training):
         raise InputError("training", f"the loss is not finite by step {run.step}; try a lower learning rate")
-    if all(error < entry["validation"] for entry in run.history):
+    if error is None or all(error <= entry["validation"] for entry in run.history):
         run.best = copy.deepcopy(task.network.state_dict())
-    run.history.append({"step": run.step, "seconds": run.seconds, "training": training, "validation": error})
+    figures = {"step": run.step, "seconds": run.seconds, "training": training}
+    run.history.append(figures if error is None else figures | {"validation": error})
     run.losses.clear()
     run.validation_seconds += time.monotonic() - started
 

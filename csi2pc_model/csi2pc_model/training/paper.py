@@ -12,27 +12,17 @@ from csi2pc_model.network.paper import PaperNetwork, regulariser
 from csi2pc_model.network.paper_input import paper_input, paper_layout
 from csi2pc_model.network.paper_settings import PaperSettings
 from csi2pc_model.network.runtime_torch import native_bfloat16
-from csi2pc_model.recordings.pairs import Pairs
-from csi2pc_model.recordings.streams import Track
-from csi2pc_model.training.examples import spread_frames
-from csi2pc_model.training.loop import training_device
+from csi2pc_model.recordings.pairs import Frame, Pairs, spread_frames
+from csi2pc_model.training.stepper import training_device
 
 SCALE_FRAMES = 200
 VALIDATION_FRAMES = {"cpu": 16, "cuda": 2000}
 CHUNK_VALUES = {"cpu": 2_500_000, "cuda": 60_000_000}  # of points x width x decoder layers: one sample, or 24
 
 
-Frame = tuple[Pairs, int]
-
-
-def window_of(frame: Frame, settings: PaperSettings) -> list[Track]:
-    pairs, index = frame
-    return pairs.window(int(pairs.ends[index]), settings.window_s)
-
-
 def paper_batch(frames: Sequence[Frame], settings: PaperSettings, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     """Inputs, and scans of the network's point count. A short scan repeats points, and invents none."""
-    inputs = [paper_input(window_of(frame, settings), settings) for frame in frames]
+    inputs = [paper_input(pairs.window_at(index, settings.window_s), settings) for pairs, index in frames]
     scans = [pairs.scan(index) for pairs, index in frames]
     clouds = [scan[np.resize(rng.permutation(len(scan)), settings.points)] for scan in scans]
     return torch.from_numpy(np.stack(inputs)), torch.from_numpy(np.stack(clouds))

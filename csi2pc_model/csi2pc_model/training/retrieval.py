@@ -53,5 +53,5 @@ def window_key(window: list[Track], basis: Floats) -> Floats:
 
 def packet_marks(pairs: Pairs, frames: Sequence[int]) -> NDArray[np.int64]:
     """A hash of each frame's newest packet, by which a cut or restamped copy of a recording is known."""
-    newest = (pairs.window(int(pairs.ends[frame]), 0.001)[0].values[-1] for frame in frames)
+    newest = (pairs.window_at(frame, 0.001)[0].values[-1] for frame in frames)
     return np.frombuffer(b"".join(blake2b(values.tobytes(), digest_size=8).digest() for values in newest), "<i8")

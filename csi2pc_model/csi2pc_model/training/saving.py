@@ -7,22 +7,37 @@ import numpy as np
 from torch import nn
 
 from csi2pc_model.files import staged
-from csi2pc_model.network.card import Card
+from csi2pc_model.network.card import Card, Settings, Source
 from csi2pc_model.network.features import extract
 from csi2pc_model.network.folder import write_folder
-from csi2pc_model.network.sites import Site
-from csi2pc_model.recordings.pairs import Pairs
-from csi2pc_model.training.examples import save_examples, spread_frames
+from csi2pc_model.recordings.pairs import Pairs, spread_frames
+from csi2pc_model.training.examples import save_examples
+from csi2pc_model.training.sites import Survey
 
 PROBE_WINDOWS = 12
 
 
-def save_model(
-    out: Path, card: Card, network: nn.Module, sites: Sequence[Site], train: list[Pairs], earlier: Path | None = None
-) -> None:
-    settings = card.network
-    windows = [pairs.window(int(pairs.ends[i]), settings.window_s) for pairs, i in spread_frames(train, PROBE_WINDOWS)]
-    probe = np.stack([extract(window, sites, settings).values for window in windows])
+def sources(recordings: Sequence[Pairs], *, held_out: bool) -> list[Source]:
+    return [Source(name=pairs.name, digest=pairs.digest, held_out=held_out) for pairs in recordings]
+
+
+def describe(settings: Settings, found: Survey, trained_on: list[Source], history: list[dict[str, float]]) -> Card:
+    return Card(
+        network=settings,
+        streams=found.recordings[0][0].streams,
+        frame_id=found.frames[0],
+        sites=found.names,
+        site_frames=found.frames,
+        simulated=any(pairs.simulated for pairs, _ in found.recordings),
+        trained_on=trained_on,
+        history=history,
+    )
+
+
+def save_model(out: Path, card: Card, network: nn.Module, found: Survey, earlier: Path | None = None) -> None:
+    settings, train = card.network, [pairs for pairs, _ in found.recordings]
+    windows = [pairs.window_at(frame, settings.window_s) for pairs, frame in spread_frames(train, PROBE_WINDOWS)]
+    probe = np.stack([extract(window, found.sites, settings).values for window in windows])
     with staged(out) as draft:
-        write_folder(draft, card, network, sites, probe)
-        save_examples(train, draft, settings.window_s, settings.points, earlier)
+        write_folder(draft, card, network, found.sites, probe)
+        save_examples(found.rooms, draft, settings.window_s, settings.points, earlier)

@@ -8,6 +8,7 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from csi2pc_model.errors import InputError
+from csi2pc_model.files import refuse_larger
 from csi2pc_model.network.card import Settings, explain, read_card
 
 MOST_BYTES = 2**16
@@ -19,11 +20,10 @@ def read_overrides(file: Path | None, assignments: Sequence[str]) -> dict[str, A
     """The settings in a YAML or JSON file, then those given as NAME=VALUE."""
     overrides: Any = {}
     if file:
-        if file.stat().st_size > MOST_BYTES:
-            raise InputError(file, f"is larger than the limit of {MOST_BYTES // 1024} KiB for settings")
+        refuse_larger(file, MOST_BYTES)
         try:
             overrides = yaml.safe_load(file.read_bytes()) or {}
-        except (yaml.YAMLError, RecursionError) as error:
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
             raise InputError(file, f"is not YAML: {' '.join(str(error).split())}") from error
         if not isinstance(overrides, dict):
             raise InputError(file, "must hold lines such as `width: 64`")

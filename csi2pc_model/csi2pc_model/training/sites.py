@@ -11,10 +11,10 @@ from csi2pc_model.errors import InputError
 from csi2pc_model.network.alignment import Channel, align, mean_channel, mismatch
 from csi2pc_model.network.card import MOST_SITES
 from csi2pc_model.network.sites import Link, Site, nearest_site, parts_of
-from csi2pc_model.recordings.pairs import Pairs
+from csi2pc_model.recordings.pairs import Pairs, spread_frames
+from csi2pc_model.recordings.rooms import group_by_room, room_of
 from csi2pc_model.recordings.streams import Track
 from csi2pc_model.terminal import progress
-from csi2pc_model.training.examples import group_by_room, room_of, spread_frames
 
 OTHER_SITE = 0.25  # the mismatch of mean channels past which the radios must have moved
 SAMPLE_VALUES = 4_000_000
@@ -30,15 +30,15 @@ def _sample(recordings: Sequence[Pairs], stream: int, most: int) -> Channel:
     """One packet from each of `most` frames or, with fewer frames than that, several."""
     frames = spread_frames(recordings, min(most, 2000))
     each = max(1, most // len(frames))
-    recent = (pairs.window(int(pairs.ends[frame]), 0.25)[stream].values for pairs, frame in frames)
+    recent = (pairs.window_at(frame, 0.25)[stream].values for pairs, frame in frames)
     return np.concatenate([values[-2 * each :: 2].copy() for values in recent])
 
 
-def group_by_site(recordings: Sequence[Pairs]) -> list[list[Pairs]]:
-    """Recordings share a site if their LiDAR shows one room and their mean channels are alike."""
+def group_by_site(rooms: Sequence[Sequence[Pairs]]) -> list[list[Pairs]]:
+    """Recordings of one room share a site if their mean channels are alike."""
     sites: list[list[Pairs]] = []
-    tones = recordings[0].streams[0].tones
-    for room in group_by_room(recordings):
+    tones = rooms[0][0].streams[0].tones
+    for room in rooms:
         groups: list[tuple[Channel, list[Pairs]]] = []
         for pairs in room:
             channel = mean_channel(_sample([pairs], 0, 60), tones)
@@ -93,7 +93,7 @@ def _limits(link: Link, stream: int, recordings: Sequence[Pairs], window_s: floa
     """Well past nearly all that whole training windows show."""
     frames = spread_frames(recordings, LIMIT_WINDOWS)
     whole = [(pairs, i) for pairs, i in frames if pairs.ends[i] - pairs.stamps[0][0] >= window_s * 1e9]
-    tracks = (pairs.window(int(pairs.ends[i]), window_s)[stream] for pairs, i in whole or frames)
+    tracks = (pairs.window_at(i, window_s)[stream] for pairs, i in whole or frames)
     departures = [link.departure(link.aligned(track), parts_of(window_s)) for track in tracks if len(track.stamps)]
     return np.maximum(LIMIT_MARGIN * np.quantile(departures, 0.99, axis=0), LEAST_LIMITS).astype(np.float32)
 
@@ -130,16 +130,21 @@ def _fit_site(
 class Survey(NamedTuple):
     sites: list[Site]
     names: list[str]
+    frames: list[str]
     recordings: list[tuple[Pairs, int]]  # with their site's number
     same_as: list[int | None]  # each site's number in the earlier model
+    rooms: list[list[Pairs]]  # each has one site or more
 
 
 def survey(recordings: Sequence[Pairs], directions: int, window_s: float, earlier: Sequence[Site] = ()) -> Survey:
-    groups = group_by_site(recordings)
+    rooms = group_by_room(recordings)
+    groups = group_by_site(rooms)
     fitted = [_fit_site(group, directions, window_s, earlier) for group in progress(groups, "Surveying", len(groups))]
     return Survey(
         [site for site, _ in fitted],
         [group[0].labels.room or group[0].name for group in groups],
+        [group[0].frame_id for group in groups],
         [(pairs, number) for number, group in enumerate(groups) for pairs in group],
         [same for _, same in fitted],
+        rooms,
     )

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, get_args
 
+from csi2pc_model.choices import SplitProtocol
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.pairs import Pairs
 from csi2pc_model.recordings.recording import Labels
 
-PROTOCOLS = ("subject", "room", "room-reverse")
+PROTOCOLS = get_args(SplitProtocol)
 VALIDATION_SHARE = 0.1
 FEWEST_TO_SPARE_ONE = 5  # recordings of a room
 END_SHARE = 0.15

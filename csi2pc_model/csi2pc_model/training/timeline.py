@@ -1,5 +1,7 @@
 """All recordings end to end as the `fast` network learns from them: the echo in each slot, the people in each scan."""
 
+import math
+import os
 import tempfile
 from collections.abc import Sequence
 from typing import Any
@@ -12,9 +14,9 @@ from csi2pc_model.network.fast_settings import MOST_PEOPLE, FastSettings
 from csi2pc_model.network.sites import Site
 from csi2pc_model.network.slots import slot_means
 from csi2pc_model.recordings.pairs import Pairs
+from csi2pc_model.recordings.rooms import room_in
 from csi2pc_model.recordings.scene import find_bodies
 from csi2pc_model.terminal import progress
-from csi2pc_model.training.examples import room_in
 
 BODY_SAMPLES = 96
 BLOCK_S = 20.0
@@ -24,6 +26,8 @@ GAP_S = 1.0  # without scans, which ends a stretch
 def _on_disk(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Zeros that the system can page out, however much data there is."""
     with tempfile.TemporaryFile(dir=cache_folder("timelines")) as file:
+        # A mapped page that finds the disk full would kill the process with no message.
+        os.posix_fallocate(file.fileno(), 0, math.prod(shape) * np.dtype(dtype).itemsize)
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 

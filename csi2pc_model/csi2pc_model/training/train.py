@@ -3,27 +3,31 @@
 import hashlib
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from safetensors.torch import load_file
 from threadpoolctl import threadpool_limits
 
-from csi2pc_model.files import refuse_unwritable
-from csi2pc_model.network.card import Card, Source, read_card
-from csi2pc_model.network.fast_settings import FastSettings
-from csi2pc_model.network.folder import build_network, read_folder
+from csi2pc_model.files import UNFINISHED, refuse_unwritable, working_folder
+from csi2pc_model.network.card import Card, read_card
+from csi2pc_model.network.fast_settings import MOST_DIRECTIONS, FastSettings
+from csi2pc_model.network.folder import build_network, read_folder, refuse_too_large
+from csi2pc_model.network.paper import PaperNetwork
+from csi2pc_model.network.paper_input import paper_layout
+from csi2pc_model.network.runtime_torch import with_weights
 from csi2pc_model.recordings.pairs import Pairs, load_pairs, with_scans
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.terminal import say
 from csi2pc_model.training.fast import FastTask
-from csi2pc_model.training.loop import fit, is_leader
+from csi2pc_model.training.loop import fit
 from csi2pc_model.training.paper import PaperTask
-from csi2pc_model.training.saving import save_model
+from csi2pc_model.training.saving import describe, save_model, sources
 from csi2pc_model.training.settings import choose_settings
 from csi2pc_model.training.sites import survey
 from csi2pc_model.training.split import hold_out, split
+from csi2pc_model.training.stepper import is_leader
 
 
 class Data(NamedTuple):
@@ -59,17 +63,18 @@ def train_on(
     earlier = read_folder(start_from) if start_from else None
     settings, first = choose_settings(preset, overrides or {}, start_from), data.train[0]
     if isinstance(settings, FastSettings) and not settings.directions:
-        settings = settings.model_copy(update={"directions": 6 + 2 * len(first.streams)})
-    sources = [
-        Source(name=pairs.name, digest=pairs.digest, held_out=part is data.validation)
-        for part in data
-        for pairs in part
-    ]
+        settings = settings.model_copy(update={"directions": min(6 + 2 * len(first.streams), MOST_DIRECTIONS)})
+    if not isinstance(settings, FastSettings):
+        with torch.device("meta"):  # takes no memory
+            refuse_too_large("settings", PaperNetwork(settings, *paper_layout(first.streams)))
+    used = sources(data.train, held_out=False) + sources(data.validation, held_out=True)
     # The state's name covers all that decides the run, so that another run's is never resumed.
-    run = hashlib.sha256(repr([settings, seed, start_from, [s.digest for s in sources]]).encode()).hexdigest()[:8]
-    state = out.absolute().with_name(f".{out.absolute().name}.{run}.resume")
+    run = hashlib.sha256(repr([settings, seed, start_from, [s.digest for s in used]]).encode()).hexdigest()[:8]
+    state = working_folder(out) / f"{UNFINISHED}{out.absolute().name}.{run}.resume"
     if resume and not state.exists():
         say(f"{out} has no interrupted run with this data and these settings, so training starts from the beginning")
+    elif not resume and state.exists():
+        say(f"{out} has an interrupted run, which this one will replace; to go on with it, stop now and add --resume")
 
     # Small products gain nothing from more threads, and on a busy machine their waiting costs a hundred times the work.
     torch.get_num_threads()  # torch sets its own count on first use, which would undo the limit
@@ -77,30 +82,21 @@ def train_on(
         found = survey(
             data.train, getattr(settings, "directions", 0), settings.window_s, earlier.sites if earlier else ()
         )
-        network: Any = build_network(earlier.card) if earlier else None
-        if earlier:
-            network.load_state_dict(load_file(earlier.weights))
+        network: Any = with_weights(partial(build_network, earlier.card), earlier.weights) if earlier else None
         torch.manual_seed(seed)
         task: FastTask | PaperTask
         if isinstance(settings, FastSettings):
             task = FastTask(settings, found, data.validation, network)
+            refuse_too_large("settings", task.network)
         else:
             task = PaperTask(settings, data.train, data.validation, seed, network)
         if minutes is not None:
             minutes = max(minutes / 2, minutes - (time.monotonic() - started) / 60)
         history = fit(task, seed=seed, minutes=minutes, state=state, resume=resume)
 
-        card = Card(
-            network=task.settings,
-            streams=first.streams,
-            frame_id=first.frame_id,
-            sites=found.names,
-            simulated=any(pairs.simulated for pairs in data.train),
-            trained_on=[*(earlier.card.trained_on if earlier else []), *sources],
-            history=history,
-        )
+        card = describe(task.settings, found, [*(earlier.card.trained_on if earlier else []), *used], history)
         if is_leader():
-            save_model(out, card, task.network, found.sites, data.train, start_from)
+            save_model(out, card, task.network, found, start_from)
             state.unlink()
     return card
 

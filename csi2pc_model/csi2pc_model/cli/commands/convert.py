@@ -20,7 +20,7 @@ def command(
     transmitter: options.Transmitter = "",
 ) -> None:
     """Turn a capture or an MM-Fi tree into a ROS 2 bag, or make a cut bag whole."""
-    from csi2pc_model.recordings.bag_writer import write_bags
+    from csi2pc_model.recordings.convert import write_bags
     from csi2pc_model.recordings.read import find_recordings
 
     radio = {"format": format, "chip": chip, "tone_order": tone_order, "transmitter": transmitter}

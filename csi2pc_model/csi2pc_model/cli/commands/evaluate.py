@@ -1,9 +1,10 @@
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from csi2pc_model.choices import SplitProtocol
 from csi2pc_model.cli import options
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_unwritable
@@ -16,7 +17,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write an offline page.")] = None,
     protocol: Annotated[
-        Literal["subject", "room", "room-reverse"] | None,
+        SplitProtocol | None,
         typer.Option(help="Score only the paper's test subjects or rooms."),
     ] = None,
     every: Annotated[int, typer.Option(min=1, metavar="N", help="Score one frame in N, to save time.")] = 1,

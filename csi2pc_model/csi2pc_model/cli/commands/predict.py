@@ -1,8 +1,9 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from csi2pc_model.choices import Precision
 from csi2pc_model.cli.options import Chip, CsiTopic, Format, LidarTopic, ToneOrder, Transmitter, read_options
 from csi2pc_model.terminal import show
 
@@ -11,9 +12,7 @@ def command(
     model: Annotated[Path, typer.Argument(help="A model folder.")],
     data: Annotated[list[Path], typer.Argument(help="Captures, bags, folders of bags and MM-Fi trees.")],
     out: Annotated[Path, typer.Option(help="The folder to make.")],
-    precision: Annotated[
-        Literal["auto", "float32"], typer.Option(help="auto is the fastest path within 1 cm of float32.")
-    ] = "auto",
+    precision: Annotated[Precision, typer.Option(help="auto is the fastest path within 1 cm of float32.")] = "auto",
     csi_topic: CsiTopic = "",
     lidar_topic: LidarTopic = "",
     format: Format = "",

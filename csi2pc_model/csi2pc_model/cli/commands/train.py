@@ -1,8 +1,9 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from csi2pc_model.choices import Preset, SplitProtocol
 from csi2pc_model.cli.options import Crop, CsiTopic, Frame, LidarTopic, Transmitter, read_options
 from csi2pc_model.terminal import show
 
@@ -10,9 +11,9 @@ from csi2pc_model.terminal import show
 def command(
     data: Annotated[list[Path], typer.Argument(help="Bags, folders of bags and MM-Fi trees.")],
     out: Annotated[Path, typer.Option(help="The model folder to make.")],
-    preset: Annotated[Literal["fast", "paper"] | None, typer.Option(help="The network.  [default: fast]")] = None,
+    preset: Annotated[Preset | None, typer.Option(help="The network.  [default: fast]")] = None,
     protocol: Annotated[
-        Literal["subject", "room", "room-reverse"] | None,
+        SplitProtocol | None,
         typer.Option(help="Leave out the paper's test subjects or rooms."),
     ] = None,
     minutes: Annotated[float | None, typer.Option(min=0.001, help="Fit the schedule into this time.")] = None,
@@ -37,7 +38,7 @@ def command(
     choose_settings(preset, overrides, start_from, settings or "--set")  # so that a typo costs no wait
     recordings = find_recordings(data, read_options(csi_topic, lidar_topic, frame, crop, transmitter=transmitter))
 
-    from csi2pc_model.training.loop import is_leader
+    from csi2pc_model.training.stepper import is_leader
     from csi2pc_model.training.train import divide, train_on
 
     divided = divide(recordings, protocol, start_from)
@@ -56,6 +57,7 @@ def command(
     show(f"Wrote {out}", *card.lines())
     if start_from:
         from csi2pc_model.evaluation.held_out import held_out_figures
+        from csi2pc_model.training.examples import load_examples
 
         for when, folder in (("before", start_from), ("after", out)):
-            print(f"held out, {when}: {held_out_figures(folder, divided.validation)}")
+            print(f"held out, {when}: {held_out_figures(folder, divided.validation, load_examples(out))}")

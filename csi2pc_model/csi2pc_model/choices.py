@@ -1,0 +1,7 @@
+"""The words that users choose among. They stand apart so that the command line can list them without NumPy."""
+
+from typing import Literal
+
+Preset = Literal["fast", "paper"]
+Precision = Literal["auto", "float32"]
+SplitProtocol = Literal["subject", "room", "room-reverse"]
