@@ -82,6 +82,12 @@ def test_frames_pair_by_number_whatever_is_missing_or_cut(tmp_path, paired):
     assert pairs.skipped["LiDAR frame is cut short"] == pairs.skipped["LiDAR frame has no points"] == 1
 
 
+def test_reading_from_python_says_what_was_skipped(tmp_path, capsys):
+    (mmfi_action(tmp_path / "A01") / "wifi-csi/frame002.mat").write_bytes(b"")
+    assert len(list(read_csi(tmp_path / "A01"))) == 40
+    assert capsys.readouterr().err == "A01: skipped 1 x CSI frame is empty\n"
+
+
 def test_frame_numbers_sort_as_numbers(tmp_path):
     action = mmfi_action(tmp_path / "A01", [1, 2])
     for old, new in (("001", "999"), ("002", "1000")):

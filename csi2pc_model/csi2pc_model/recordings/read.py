@@ -15,7 +15,7 @@ from csi2pc_model.radios.packet import Packet
 from csi2pc_model.recordings.mmfi import CSI_FOLDER, LIDAR_FOLDER, mmfi_recording
 from csi2pc_model.recordings.options import DEFAULTS, ReadOptions
 from csi2pc_model.recordings.recording import Recording, Source, some_packets
-from csi2pc_model.recordings.remarks import report
+from csi2pc_model.recordings.remarks import remarks, report
 
 _BAG_FILE = re.compile(r"(?P<stem>.*?)(_(?P<part>[0-9]+))?\.(mcap|db3)(\.zstd)?", re.DOTALL)
 
@@ -23,11 +23,17 @@ Opener = Callable[[str], Recording]  # takes the name to give it
 
 
 def read_csi(path: str | os.PathLike[str], options: ReadOptions = DEFAULTS) -> Iterator[Packet]:
-    """Every packet of a capture, a bag or one MM-Fi action."""
+    """Every packet of a capture, a bag or one MM-Fi action. After the last, what was skipped is said on stderr."""
     recordings = find_recordings([Path(path)], options)
     if len(recordings) > 1:
         raise InputError(path, f"holds {len(recordings)} recordings; name one, such as {recordings[0].path}")
-    return some_packets(recordings[0])
+    return chain(some_packets(recordings[0]), _say_skipped(recordings[0]))
+
+
+def _say_skipped(recording: Recording) -> Iterator[Packet]:
+    """No packets. It runs when they have ended, and costs nothing for each one."""
+    report([], remarks(recording.name, recording.notices, recording.skipped), anything_left=True)
+    yield from ()
 
 
 def find_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> list[Recording]:
