@@ -62,3 +62,25 @@ def trained(simulated, tmp_path_factory):
     folder = tmp_path_factory.mktemp("models") / "trained model"
     train(find_recordings([simulated / "R01/S01", simulated / "R01/S02"]), folder, overrides={"steps": 400})
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Settings of a paper network that runs at once."""
+    from csi2pc_model.network.paper_settings import PaperSettings
+
+    return PaperSettings(
+        width=16, feed_forward=32, encoder_layers=2, decoder_layers=2, points=40, head="two-layer", transform_size=4
+    )
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Two short simulated recordings to train on, and one to validate on."""
+    from csi2pc_model.recordings.pairs import load_pairs
+    from csi2pc_model.simulation.scenario import Scenario
+    from csi2pc_model.simulation.simulate import simulate
+    from csi2pc_model.training.train import Data
+
+    first, second, third = load_pairs([simulate(Scenario(subject=n, seconds=3, radio="esp32")) for n in (1, 2, 3)])
+    return Data([first, second], [third])

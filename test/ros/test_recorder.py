@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
+from recordings.rig import BOOT, START, events, packet, training_pairs
 from sensor_msgs.msg import PointCloud2, PointField
 from std_srvs.srv import Trigger
-from takes.rig import BOOT, START, events, packet, training_pairs
 
 from csi2pc_model.radios.packet import Packet
 from csi2pc_model.recordings.clouds import cloud_points, ground_truth

@@ -4,7 +4,7 @@ import sys
 
 import psutil
 import pytest
-from takes.rig import training_pairs
+from recordings.rig import training_pairs
 
 from csi2pc_model.network.card import read_card
 from csi2pc_model.recordings.bag_writer import write_bag

@@ -28,7 +28,7 @@ from csi2pc_model.recordings.recording import Recording, source_of, with_progres
 from csi2pc_model.recordings.streams import Track, in_tracks, usable
 from csi2pc_model.terminal import progress
 
-VERSION = (version("csi2pc_model"), 4)  # raise the number when a reader or an entry changes within a release
+VERSION = (version("csi2pc_model"), 1)  # raise the number when a reader or an entry changes within a release
 
 
 class Entry:

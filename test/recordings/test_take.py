@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from takes.rig import BOOT, MS, PTP, START, events, packet, scan, training_pairs
+from recordings.rig import BOOT, MS, PTP, START, events, packet, scan, training_pairs
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.packet import Packet

@@ -4,8 +4,8 @@ import shutil
 from collections import Counter
 
 import pytest
+from recordings.rig import BOOT, MS, PTP, START, events, packet, scan, training_pairs
 from rosbags.rosbag2 import StoragePlugin, Writer
-from takes.rig import BOOT, MS, PTP, START, events, packet, scan, training_pairs
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.packet import Packet

@@ -1,5 +1,5 @@
 import pytest
-from takes.rig import MS
+from recordings.rig import MS
 
 from csi2pc_model.recordings.delivery import Delivery
 

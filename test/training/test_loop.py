@@ -4,8 +4,8 @@ import time
 
 import pytest
 import torch
-from speed import toy
-from speed.toy import Toy, gradients
+from training import toy
+from training.toy import Toy, gradients
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.training.loop import fit

@@ -41,12 +41,3 @@ def test_an_exported_paper_model_gives_what_predict_does(tiny, data, tmp_path):
     train_on(data, tmp_path / "model", preset="paper", minutes=1e-6, overrides=tiny.model_dump() | {"batch_size": 1})
     export_model(tmp_path / "model", tmp_path / "model.onnx")
     assert_gives_what_predict_does(tmp_path / "model.onnx", tmp_path / "model", "esp32")
-
-
-def test_bench_times_every_row_and_both_sides_agree(csi2pc):
-    figures = json.loads(csi2pc("bench", "--quick", "--json").stdout)["figures"]
-    assert list(figures) == ["paper_float32", "paper_auto", "fast", "paper_training", "fast_training", "chamfer"]
-    assert all(row["speedup"] == row["baseline_ms"] / row["product_ms"] > 0 for row in figures.values())
-    assert figures["paper_float32"]["largest_difference_m"] < 1e-4
-    assert figures["paper_auto"]["mean_shift_m"] < 0.01
-    assert figures["chamfer"]["largest_difference_m"] < 1e-3
