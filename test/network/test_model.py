@@ -102,7 +102,6 @@ def test_a_cut_file_is_named(trained, tmp_path, name):
         (lambda card: card["network"].update(width=32), "does not hold the weights"),
         (lambda card: card["network"].update(people=0), "model.json: is damaged"),
         (lambda card: card.update(sites=["a", "b"]), "does not match"),
-        (lambda card: card.update(sites=["a", "b"], site_frames=["a", "b"]), "sites.safetensors: does not match"),
         (lambda card: card["network"].update(rate_hz=50), "does not match the settings"),
         (lambda card: card["streams"][0].__setitem__(2, 2), "does not match"),
     ],

@@ -36,9 +36,9 @@ class Card(BaseModel):
     version: int = Field(default=VERSION, ge=1)
     network: Settings
     streams: list[Stream] = Field(min_length=1)
-    frame_id: str  # of the first site's clouds, or of all where there are no sites
+    frame_id: str
     sites: list[str] = Field(default=[], max_length=MOST_SITES)
-    site_frames: list[str] = []
+    other_frames: dict[int, str] = {}  # by site, where that is not frame_id; version 1 has none
     simulated: bool = False
     metric: bool = True  # False for an imported checkpoint whose scale was never fitted
     trained_on: list[Source] = []
@@ -49,8 +49,6 @@ class Card(BaseModel):
         network = self.network
         if isinstance(network, FastSettings) and not (self.sites and network.people and network.directions):
             raise ValueError("a trained fast model has sites, people and directions")
-        if len(self.site_frames) != len(self.sites):
-            raise ValueError("site_frames does not match sites")
         for stream in self.streams:
             tones = np.clip(stream.tones, -(2**15), 2**15 - 1).astype(np.int16)
             if fault := shape_fault(max(stream.receive_count, 0) * stream.transmit_count, tones.tobytes()):
@@ -62,7 +60,7 @@ class Card(BaseModel):
     @property
     def frames(self) -> list[str]:
         """Each frame that a cloud may be in."""
-        return list(dict.fromkeys([self.frame_id, *self.site_frames]))
+        return list(dict.fromkeys([self.frame_id, *self.other_frames.values()]))
 
     def lines(self) -> list[str]:
         network, trained = self.network, [source.digest for source in self.trained_on if not source.held_out]
@@ -102,8 +100,7 @@ def read_card(folder: Path | str) -> Card:
     refuse_larger(path, MOST_CARD_BYTES)
     try:
         fields = json.loads(path.read_bytes())
-        if (version := int(fields["version"])) == 1:
-            fields["site_frames"] = [fields["frame_id"]] * len(fields["sites"])
+        version = int(fields["version"])
     except (ValueError, TypeError, KeyError, RecursionError, OverflowError) as error:
         raise InputError(path, f"is cut, damaged or not csi2pc's ({error})") from error
     if version > VERSION:

@@ -62,7 +62,7 @@ class Model:
             people = np.sort(bodies[bodies[:, 0, 3] > 0, :, :3], axis=1)[:, settings.body_points // 2]
         else:
             moving, people = self._off_the_room(points, site)
-        frame_id = self.card.site_frames[site] if self.sites else self.card.frame_id
+        frame_id = self.card.other_frames.get(site, self.card.frame_id)
         return Estimate(points, moving, people, novelty, int(window[0].stamps[-1]), frame_id)
 
     @cached_property

@@ -27,7 +27,7 @@ def describe(settings: Settings, found: Survey, trained_on: list[Source], histor
         streams=found.recordings[0][0].streams,
         frame_id=found.frames[0],
         sites=found.names,
-        site_frames=found.frames,
+        other_frames={site: frame for site, frame in enumerate(found.frames) if frame != found.frames[0]},
         simulated=any(pairs.simulated for pairs, _ in found.recordings),
         trained_on=trained_on,
         history=history,
