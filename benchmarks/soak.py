@@ -95,7 +95,8 @@ def main(minutes: float = 30, every: float = 20) -> None:
             resumes[fault.__name__.replace("_", " ")].append(soak.resume_s())
             graph.spin(started + number * every - time.monotonic())
             for name, node in soak.nodes.items():
-                memory[name].append(psutil.Process(node.pid).memory_info().rss / 1e6)
+                used = psutil.Process(node.pid).memory_info()
+                memory[name].append((used.rss - used.shared) / 1e6)  # library pages that go would hide a leak
         stopped = [name for name, node in soak.nodes.items() if node.poll() is not None]
     print(f"{minutes:g} minutes, {soak.radio.sent} packets, {soak.clouds} clouds")
     for name, waits in resumes.items():
@@ -103,7 +104,7 @@ def main(minutes: float = 30, every: float = 20) -> None:
     grown = False
     for name, sizes in memory.items():
         early, late = max(sizes[: -(-rounds // 6)]), max(sizes[-rounds // 6 :])
-        print(f"{name}: {early:.1f} MB resident in the first sixth of the run, {late:.1f} MB in the last")
+        print(f"{name}: {early:.1f} MB of its own in the first sixth of the run, {late:.1f} MB in the last")
         grown |= late > early + GROWTH_MB
     raise typer.Exit(grown or bool(stopped))
 
