@@ -123,7 +123,7 @@ class Trainer(BaseNode[TrainerSettings]):
         if missing:
             self.get_logger().warning(
                 f"{missing[CSI_TOPIC]:,} packets and {missing[LIDAR_TOPIC]:,} scans were dropped on the way, so "
-                "training will differ from csi2pc train; play at a lower rate, and with --delay 2"
+                "training will differ from csi2pc train; play at a lower rate, and with --delay 5"
             )
         else:
             self.get_logger().info("no message was dropped")

@@ -22,6 +22,6 @@ def browser():
     for flag in FLAGS.split() + ["--no-sandbox"] * (os.geteuid() == 0):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    with webdriver.Chrome(options, Service(driver_path)) as driver:
+    with webdriver.Chrome(options=options, service=Service(driver_path)) as driver:
         driver.set_network_conditions(offline=True, latency=0, throughput=0)
         yield driver

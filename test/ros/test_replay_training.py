@@ -87,7 +87,7 @@ def test_a_plain_split_compressed_bag_of_two_lidars_trains(graph, bag, tmp_path)
 def test_a_player_in_another_terminal_ends_in_a_model(graph, bag, tmp_path):
     launch = graph.run(*LAUNCH, f"namespace:={graph.namespace}", f"model:={tmp_path / 'model'}", "minutes:=0.02")
     graph.status("trainer", "waiting for a player")
-    graph.run(*PLAY, bag, "--delay", 2, "--rate", 2, *into(graph, csi="csi", lidar="lidar"))
+    graph.run(*PLAY, bag, "--delay", 5, "--rate", 2, *into(graph, csi="csi", lidar="lidar"))
     assert ended(graph, launch) == 0, launch.log
     assert {source.digest for source in read_card(tmp_path / "model").trained_on} == {digest(bag)}
 
