@@ -129,7 +129,7 @@ def test_a_huge_file_of_a_model_is_refused(tmp_path, name):
 @pytest.mark.parametrize(
     ("preset", "settings", "stream", "cause"),
     [
-        ("fast", {"window_s": 3, "rate_hz": 2000, "token_slots": 2}, {}, "3,000 tokens are over the limit"),
+        ("fast", {"window_s": 3, "rate_hz": 2000, "token_slots": 2, "width": 64, "heads": 64}, {}, "over the limit"),
         ("paper", {}, {2: 10**6}, "1 to 64 chains"),
         ("paper", {}, {2: 64, 4: list(range(4096))}, "over the limit of 16,384"),
         ("paper", {"width": 2048, "encoder_layers": 24, "decoder_layers": 24}, {}, "does not hold the weights"),

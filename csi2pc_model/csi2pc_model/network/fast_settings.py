@@ -8,7 +8,7 @@ from csi2pc_model.network.base_settings import BaseSettings
 
 MOST_PEOPLE = 4
 MOST_DIRECTIONS = 32
-MOST_TOKENS = 1000
+MOST_ATTENTION = 2**28  # heads x tokens x tokens, which the network holds though its file does not
 
 
 class FastSettings(BaseSettings):
@@ -28,9 +28,9 @@ class FastSettings(BaseSettings):
     learning_rate: float = Field(6e-3, gt=0)
 
     @model_validator(mode="after")
-    def _few_enough_tokens(self) -> Self:
-        if self.tokens > MOST_TOKENS:
-            raise ValueError(f"{self.tokens:,} tokens are over the limit of {MOST_TOKENS:,}; raise token_slots")
+    def _attention_fits(self) -> Self:
+        if self.heads * self.tokens**2 > MOST_ATTENTION:
+            raise ValueError(f"{self.heads} heads on {self.tokens:,} tokens are over the limit; raise token_slots")
         return self
 
     @property
