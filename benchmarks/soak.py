@@ -103,9 +103,9 @@ def main(minutes: float = 30, every: float = 20) -> None:
         print(f"{name}: output resumed {len(waits)} times, in {np.median(waits):.2f} s, at worst {max(waits):.2f} s")
     grown = False
     for name, sizes in memory.items():
-        early, late = max(sizes[: -(-rounds // 6)]), max(sizes[-rounds // 6 :])
-        print(f"{name}: {early:.1f} MB of its own in the first sixth of the run, {late:.1f} MB in the last")
-        grown |= late > early + GROWTH_MB
+        peaks = [part.max() for part in np.array_split(sizes, min(6, rounds))]
+        print(f"{name}: its own memory peaks, in each sixth of the run, at {np.round(peaks, 1)} MB")
+        grown |= peaks[-1] > peaks[0] + GROWTH_MB
     raise typer.Exit(grown or bool(stopped))
 
 
