@@ -17,8 +17,8 @@ from pathlib import Path
 import torch
 from rcl_interfaces.srv import ListParameters
 
-from csi2pc_model.evaluation.bench_baseline import StockNetwork
-from csi2pc_model.network.paper_settings import PaperSettings
+from csi2pc_model.cli.bench_baseline import StockNetwork
+from csi2pc_model.presets.paper.settings import PaperSettings
 from csi2pc_ros.graph import Graph
 
 # The simulator's options, and the width of the checkpoint to import.

@@ -6,7 +6,7 @@ from itertools import cycle
 
 import numpy as np
 
-from csi2pc_model.radios.packet import Packet
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 

@@ -16,8 +16,8 @@ import numpy as np
 import typer
 from sensor_msgs.msg import PointCloud2
 
-from csi2pc_model.network.card import read_card
-from csi2pc_model.recordings.cadence import Cadence
+from csi2pc_model.csi.rate_limiter import RateLimiter
+from csi2pc_model.model.card import read_card
 from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_msgs.msg import Csi
 from csi2pc_ros import convert
@@ -38,7 +38,7 @@ class EchoSettings(Settings):
 class Echo(BaseNode[EchoSettings]):
     def __init__(self) -> None:
         super().__init__("echo", EchoSettings)
-        self._cadence, rows = Cadence(10), np.zeros((self.settings.points, 4), np.float32)
+        self._cadence, rows = RateLimiter(10), np.zeros((self.settings.points, 4), np.float32)
         self._cloud = convert.cloud_message(convert.header(0, "lidar"), rows)
         self._points = self.create_publisher(PointCloud2, "csi2pc/points", CLOUD_DEPTH)
         self.subscribe(Csi, "csi", self._hear, CSI_DEPTH)

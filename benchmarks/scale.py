@@ -39,7 +39,7 @@ for file in sorted(data.glob("*/*/*/wifi-csi/*.mat")):
     points = np.fromfile(file.parents[1] / "lidar" / f"{file.stem}.bin").reshape(-1, 3)
 """
 LOAD = """
-from csi2pc_model.recordings.pairs import load_pairs
+from csi2pc_model.dataset.pairs import load_pairs
 from csi2pc_model.recordings.read import find_recordings
 started = clocks()
 loaded = load_pairs(find_recordings([data]))

@@ -20,9 +20,9 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 
 from csi2pc_model.recordings.messages import stamp_ns
+from csi2pc_model.reporting import progress
 from csi2pc_model.simulation.scenario import default_scenarios
 from csi2pc_model.simulation.simulate import simulate
-from csi2pc_model.terminal import progress
 from csi2pc_model.training.train import train
 from csi2pc_ros import convert
 from csi2pc_ros.graph import Graph

@@ -67,7 +67,7 @@ def trained(simulated, tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny():
     """Settings of a paper network that runs at once."""
-    from csi2pc_model.network.paper_settings import PaperSettings
+    from csi2pc_model.presets.paper.settings import PaperSettings
 
     return PaperSettings(
         width=16, feed_forward=32, encoder_layers=2, decoder_layers=2, points=40, head="two-layer", transform_size=4
@@ -77,10 +77,24 @@ def tiny():
 @pytest.fixture(scope="session")
 def data():
     """Two short simulated recordings to train on, and one to validate on."""
-    from csi2pc_model.recordings.pairs import load_pairs
+    from csi2pc_model.dataset.pairs import load_pairs
     from csi2pc_model.simulation.scenario import Scenario
     from csi2pc_model.simulation.simulate import simulate
     from csi2pc_model.training.train import Data
 
     first, second, third = load_pairs([simulate(Scenario(subject=n, seconds=3, radio="esp32")) for n in (1, 2, 3)])
     return Data([first, second], [third])
+
+
+@pytest.fixture
+def paired():
+    """The pairs of the one recording at a path, as training gets them."""
+    from csi2pc_model.dataset.pairs import load_pairs, with_scans
+    from csi2pc_model.recordings.options import ReadOptions
+    from csi2pc_model.recordings.read import find_recordings
+
+    def load(path, **options):
+        (pairs,) = with_scans(load_pairs(find_recordings([path], ReadOptions(**options))))
+        return pairs
+
+    return load

@@ -5,7 +5,7 @@ from typing import Any
 
 __all__ = ["InputError", "Packet", "load", "read_csi"]
 
-_HOMES = {"InputError": "errors", "Packet": "radios.packet", "load": "network.model", "read_csi": "recordings.read"}
+_HOMES = {"InputError": "errors", "Packet": "csi.packet", "load": "model.model", "read_csi": "recordings.read"}
 
 
 def __getattr__(name: str) -> Any:

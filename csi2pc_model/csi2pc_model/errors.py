@@ -2,11 +2,15 @@
 
 
 class InputError(ValueError):
-    """Something that the user gave cannot be used. The message names it, then the cause."""
+    """Something that the user gave cannot be used. The message names it, then the cause.
 
-    def __init__(self, subject: object, cause: str) -> None:
-        super().__init__(subject, cause)
-        self.cause = cause
+    Where a setting would mend it, the cause ends with the advice, such as "choose one", and `option` names the setting,
+    such as "lidar_topic". Each interface completes the sentence in its own spelling: "with --lidar-topic".
+    """
+
+    def __init__(self, subject: object, cause: str, option: str = "") -> None:
+        super().__init__(subject, cause, option)
+        self.subject, self.cause, self.option = subject, cause, option
 
     def __str__(self) -> str:
-        return f"{self.args[0]}: {self.cause}"
+        return f"{self.subject}: {self.cause}"

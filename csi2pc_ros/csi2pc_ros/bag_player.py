@@ -9,9 +9,9 @@ from rclpy.node import Node
 from rosbag2_interfaces.srv import Resume
 
 from csi2pc_model.errors import InputError
+from csi2pc_model.live.playlist import playlist
 from csi2pc_model.recordings.bag_format import LABELS_TOPIC, TF_TOPIC
 from csi2pc_model.recordings.options import ReadOptions
-from csi2pc_model.recordings.playlist import playlist
 from csi2pc_ros.processes import running
 
 ARGUMENTS = {"--lidar-topic": "lidar_topic:=", "--csi-topic": "csi_topic:=", "--frame": "frame_id:="}

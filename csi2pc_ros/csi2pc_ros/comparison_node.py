@@ -10,10 +10,10 @@ from std_msgs.msg import ColorRGBA, Float64, Header
 from visualization_msgs.msg import Marker
 
 from csi2pc_model.errors import InputError
-from csi2pc_model.evaluation.live import TOLERANCE_S, Matcher
 from csi2pc_model.evaluation.metrics import chamfer_m, icp
+from csi2pc_model.live.matcher import TOLERANCE_S, Matcher
 from csi2pc_model.recordings.messages import stamp_ns
-from csi2pc_model.recordings.recording import Points
+from csi2pc_model.truth.scan import Points
 from csi2pc_ros.lidar import CropText, LidarReader, corners, silence
 from csi2pc_ros.node import CLOUD_DEPTH, ERROR, OK, WARN, BaseNode, Status
 from csi2pc_ros.parameters import Settings

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
-from csi2pc_model.radios.packet import Packet
-from csi2pc_model.recordings.recording import Points, Transform
+from csi2pc_model.csi.packet import Packet
+from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.transforms import Transform
 from csi2pc_msgs.msg import Csi
 
 POINT_FIELDS = [

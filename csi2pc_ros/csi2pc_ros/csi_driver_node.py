@@ -9,16 +9,17 @@ from pathlib import Path
 from pydantic import Field
 from sensor_msgs.msg import Image, PointCloud2
 
+from csi2pc_model.csi.packet import Packet
+from csi2pc_model.live.player import Player
 from csi2pc_model.radios.check import SignalCheck
 from csi2pc_model.radios.links import is_live
 from csi2pc_model.radios.live import LiveSource
 from csi2pc_model.radios.options import Options
-from csi2pc_model.radios.packet import Packet
 from csi2pc_model.radios.waterfall import Waterfall
 from csi2pc_model.recordings.options import ReadOptions
-from csi2pc_model.recordings.player import Player
 from csi2pc_model.recordings.read import find_recordings
-from csi2pc_model.recordings.recording import Recording, Scan
+from csi2pc_model.recordings.recording import Recording
+from csi2pc_model.truth.scan import Scan
 from csi2pc_msgs.msg import Csi
 from csi2pc_ros import convert
 from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, WARN, BaseNode, Status

@@ -9,17 +9,18 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseArray
 from sensor_msgs.msg import PointCloud2
 
+from csi2pc_model.cli.terminal import on_terminal, say, show
+from csi2pc_model.dataset.pairing import nearest_packets
 from csi2pc_model.errors import InputError
-from csi2pc_model.evaluation.live import TOLERANCE_S
 from csi2pc_model.evaluation.metrics import chamfer_m, icp, position_m
 from csi2pc_model.evaluation.playback import Frame, write_playback
 from csi2pc_model.files import staged
-from csi2pc_model.network.model import load
+from csi2pc_model.live.matcher import TOLERANCE_S
+from csi2pc_model.model.model import load
 from csi2pc_model.recordings.messages import stamp_ns
-from csi2pc_model.recordings.pairing import nearest_packets
-from csi2pc_model.recordings.recording import Points
-from csi2pc_model.recordings.scene import Room, find_people
-from csi2pc_model.terminal import one_message, progress, say, show
+from csi2pc_model.reporting import progress
+from csi2pc_model.truth.background import Background, find_people
+from csi2pc_model.truth.scan import Points
 from csi2pc_ros.convert import cloud_rows
 from csi2pc_ros.graph import Graph
 from csi2pc_ros.simulated_room import SIMULATOR, simulated_room_model
@@ -34,7 +35,7 @@ class Published(NamedTuple):
     people: Points
 
 
-def play(model: Path, room: Room, seconds: int) -> list[Published]:
+def play(model: Path, room: Background, seconds: int) -> list[Published]:
     with Graph() as graph:
         clouds, scans = graph.collect(PointCloud2, "csi2pc/points"), graph.collect(PointCloud2, "lidar")
         poses = graph.collect(PoseArray, "csi2pc/people")
@@ -85,7 +86,7 @@ def demo(
     with staged(page, replace=True) as draft:  # entered first, so that a bad path costs no training
         model = simulated_room_model()
         say(f"Starting the nodes with the model in {model}")
-        published = play(model, Room(load(model).rooms[0]), seconds)
+        published = play(model, Background(load(model).rooms[0]), seconds)
         frames = [frame for frame, _ in published]
         half = len(frames) // 2
         scores, blind = score(published, frames), score(published, frames[half:] + frames[:half])
@@ -101,5 +102,5 @@ def demo(
 
 
 if __name__ == "__main__":
-    with one_message():
+    with on_terminal():
         typer.run(demo)

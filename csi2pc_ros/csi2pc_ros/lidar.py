@@ -17,8 +17,9 @@ from tf2_msgs.msg import TFMessage
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings import messages
-from csi2pc_model.recordings.clouds import MAX_CLOUD_POINTS, Box, ground_truth
-from csi2pc_model.recordings.recording import Scan, Transform
+from csi2pc_model.truth.clouds import MAX_CLOUD_POINTS, Box, ground_truth
+from csi2pc_model.truth.scan import Scan
+from csi2pc_model.truth.transforms import Transform
 
 TF_STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 

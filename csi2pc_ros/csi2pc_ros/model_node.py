@@ -12,14 +12,14 @@ from pydantic import Field
 from sensor_msgs.msg import PointCloud2
 
 from csi2pc_model.choices import Precision
+from csi2pc_model.csi.rate_limiter import RateLimiter
 from csi2pc_model.errors import InputError
-from csi2pc_model.network.card import read_card
-from csi2pc_model.network.live import LiveBuffer
-from csi2pc_model.network.model import Model, load
-from csi2pc_model.network.overlap import remembering
-from csi2pc_model.recordings.cadence import Cadence
+from csi2pc_model.live.buffer import LiveBuffer
+from csi2pc_model.model.card import read_card
+from csi2pc_model.model.model import Model, load
+from csi2pc_model.model.overlap import remembering
 from csi2pc_model.recordings.messages import csi_packet
-from csi2pc_model.terminal import printable
+from csi2pc_model.reporting import printable
 from csi2pc_msgs.msg import Csi
 from csi2pc_msgs.srv import LoadModel
 from csi2pc_ros import convert
@@ -69,7 +69,7 @@ class ModelNode(BaseNode[ModelSettings]):
         self.subscribe(Csi, "csi", self._hear, CSI_DEPTH)
 
     def settings_changed(self) -> None:
-        self._buffer.cadence = Cadence(self.settings.rate)
+        self._buffer.rate_limiter = RateLimiter(self.settings.rate)
 
     def _hear(self, message: Csi) -> None:
         try:

@@ -15,7 +15,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.timer import Timer
 
 from csi2pc_model.errors import InputError
-from csi2pc_model.terminal import printable
+from csi2pc_model.reporting import printable
 from csi2pc_ros.parameters import NodeSettings, declare, validate
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR

@@ -9,7 +9,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
 from csi2pc_model.errors import InputError
-from csi2pc_model.terminal import printable
+from csi2pc_model.reporting import printable
 
 
 class Settings(BaseModel):

@@ -11,15 +11,15 @@ from pydantic import Field
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
+from csi2pc_model.csi.clocks import JUMP_NS
+from csi2pc_model.dataset.pairing import TOLERANCE_S
 from csi2pc_model.errors import InputError
+from csi2pc_model.live.arrival import ArrivalEstimator
+from csi2pc_model.live.take import Synchroniser, Take, upright_frame
 from csi2pc_model.recordings.bag_format import typestore
-from csi2pc_model.recordings.clocks import JUMP_NS
-from csi2pc_model.recordings.delivery import Delivery
 from csi2pc_model.recordings.messages import csi_packet, stamp_ns
-from csi2pc_model.recordings.pairing import TOLERANCE_S
 from csi2pc_model.recordings.recording import Labels
-from csi2pc_model.recordings.take import Synchroniser, Take, upright_frame
-from csi2pc_model.terminal import printable
+from csi2pc_model.reporting import printable
 from csi2pc_msgs.msg import Csi
 from csi2pc_msgs.srv import Label
 from csi2pc_ros.callbacks import Guard, with_info
@@ -74,7 +74,7 @@ class Recorder(BaseNode[RecorderSettings]):
         self._lidar = LidarReader(self)
         self._recent = message_filters.Cache(message_filters.SimpleFilter(), CSI_DEPTH)
         self._heard = {"csi": -SILENT_S, "lidar": -SILENT_S}
-        self._deliveries = {"csi": Delivery(), "lidar": Delivery()}
+        self._deliveries = {"csi": ArrivalEstimator(), "lidar": ArrivalEstimator()}
         self._bad_packets = 0
         self._notices: dict[tuple[bool, bool], str] = {}
         self._guard = Guard(self.stop)

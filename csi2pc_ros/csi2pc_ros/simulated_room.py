@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 
 import csi2pc_model
+from csi2pc_model.cli.terminal import on_terminal, say
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import cache_folder, prune
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.simulation.scenario import Scenario, default_scenarios
 from csi2pc_model.simulation.simulate import simulate
-from csi2pc_model.terminal import one_message, say
 from csi2pc_ros.processes import running
 
 SIMULATOR = "simulator"
@@ -19,6 +19,7 @@ TRAINED_SUBJECTS = (1, 2, 3, 4, 6)
 TRAINED_ACTIONS = ("walk", "walk", "walk", "visit")
 VISITOR = 5
 TRAINING_MINUTES = 2.0
+MODEL_CODE = ("csi", "truth", "simulation", "dataset", "presets", "model", "training")
 
 
 def visitor(seconds: float) -> Recording:
@@ -28,7 +29,7 @@ def visitor(seconds: float) -> Recording:
 def model_folder() -> Path:
     """Named after the code that makes the model, so that no other version's is taken for it."""
     core = Path(csi2pc_model.__file__).parent
-    sources = sorted(path for part in ("simulation", "network", "training") for path in (core / part).glob("*.py"))
+    sources = sorted(path for part in MODEL_CODE for path in (core / part).rglob("*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in [Path(__file__), *sources]))
     return cache_folder("demo") / digest.hexdigest()[:12]
 
@@ -56,7 +57,7 @@ def _train(out: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        with one_message():
+        with on_terminal():
             _train(Path(sys.argv[1]))
     except KeyboardInterrupt:
         sys.exit(130)

@@ -11,7 +11,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.signals import SignalHandlerOptions
 from threadpoolctl import threadpool_limits
 
-from csi2pc_model.terminal import one_message
+from csi2pc_model.cli.terminal import on_terminal
 from csi2pc_ros.node import BaseNode
 from csi2pc_ros.start import on_stop_signal
 
@@ -20,7 +20,7 @@ def run(make_node: Callable[[], BaseNode]) -> None:
     """Spin a node until Ctrl-C, SIGTERM or its own `stop()`, then close it."""
     threadpool_limits(1, "blas")  # the matrices are small, and idle BLAS threads spin on cores that other nodes need
     try:
-        with one_message(InvalidTopicNameException, rclpy_implementation.RCLError), suppress(KeyboardInterrupt):
+        with on_terminal(InvalidTopicNameException, rclpy_implementation.RCLError), suppress(KeyboardInterrupt):
             on_stop_signal(interrupt_once)
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
             _spin(make_node())

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 
+from csi2pc_model.cli.terminal import on_terminal
 from csi2pc_model.errors import InputError
-from csi2pc_model.terminal import one_message
 
 
 def on_stop_signal(handler: Callable[..., None] | signal.Handlers) -> None:
@@ -17,7 +17,7 @@ def on_stop_signal(handler: Callable[..., None] | signal.Handlers) -> None:
 
 def _start(node: str) -> None:
     on_stop_signal(lambda *_: os._exit(0))  # an import that is interrupted may raise anything
-    with one_message():
+    with on_terminal():
         try:
             module = import_module(f"csi2pc_ros.{node}_node")
         except ModuleNotFoundError as error:

@@ -14,14 +14,14 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
 from csi2pc_model.choices import Preset
+from csi2pc_model.cli.terminal import on_terminal, say
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import cache_folder, prune, refuse_unwritable
-from csi2pc_model.network.card import read_card
+from csi2pc_model.live.replay import Heard, Replay
+from csi2pc_model.model.card import read_card
 from csi2pc_model.recordings.bag_format import CSI_TOPIC, LABELS_TOPIC, LIDAR_TOPIC, TF_TOPIC
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import find_recordings
-from csi2pc_model.recordings.replay import Heard, Replay
-from csi2pc_model.terminal import one_message, say
 from csi2pc_msgs.msg import Csi
 from csi2pc_ros.bag_player import BagPlayer
 from csi2pc_ros.callbacks import Guard, with_info
@@ -159,7 +159,7 @@ def main() -> None:
         run(make)
         if nodes and nodes[0].bag:
             try:
-                with one_message():
+                with on_terminal():
                     on_stop_signal(interrupt_once)
                     _train(nodes[0].bag, nodes[0].settings)
             except KeyboardInterrupt:

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.options import Options
-from csi2pc_model.radios.packet import Packet
 from csi2pc_model.radios.wiros import wifi_packet
 from csi2pc_ros.node import CSI_DEPTH, BaseNode
 

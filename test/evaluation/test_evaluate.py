@@ -8,20 +8,20 @@ import numpy as np
 import pytest
 
 from csi2pc_model import load
+from csi2pc_model.dataset.pairs import load_pairs
+from csi2pc_model.dataset.rooms import room_in
 from csi2pc_model.evaluation import scoring
 from csi2pc_model.evaluation.evaluate import evaluate
 from csi2pc_model.evaluation.scenes import scene_of
 from csi2pc_model.evaluation.summary import summarise
-from csi2pc_model.network.card import read_card
-from csi2pc_model.network.model import Estimate
-from csi2pc_model.recordings.pairs import load_pairs
+from csi2pc_model.model.card import read_card
+from csi2pc_model.model.model import Estimate
 from csi2pc_model.recordings.read import find_recordings
-from csi2pc_model.recordings.rooms import room_in
-from csi2pc_model.recordings.scene import Room, find_people
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.training.examples import load_examples
 from csi2pc_model.training.train import train
+from csi2pc_model.truth.background import Background, find_people
 
 
 def take(seconds=3, subject=5, **scenario):
@@ -49,7 +49,7 @@ def room(trained):
 @pytest.fixture(scope="module")
 def peeking(trained, room):
     """A model that draws `change(scan)` of the recording's own LiDAR, and calls nothing moving."""
-    surfaces = Room(room)
+    surfaces = Background(room)
 
     def build(recording, change=lambda scan: scan):
         scans = list(recording.scans())
@@ -142,7 +142,7 @@ def test_someone_on_one_spot_is_a_person_and_a_moved_chair_is_not(trained, room,
     scene, scan = scene_of([pairs, other], load_examples(trained).rooms), pairs.scan(5)
     truth = scoring.view_of_scan(scan, room_in(pairs, scene.surfaces))
     assert scene.known and len(truth.people) == people
-    assert len(truth.moving.points) == pytest.approx(people * Room(room).moving(scan).sum(), rel=0.05)
+    assert len(truth.moving.points) == pytest.approx(people * Background(room).moving(scan).sum(), rel=0.05)
 
 
 def test_a_renamed_excerpt_of_training_data_is_flagged_and_left_out(model, simulated):
@@ -164,9 +164,9 @@ def test_a_renamed_excerpt_of_training_data_is_flagged_and_left_out(model, simul
     assert vars(means(mixed, "chamfer_m")) == mixed["recordings"][0]["figures"]["chamfer_m"]
 
 
-def test_a_copy_is_not_counted_as_a_second_recording(model, capsys):
+def test_a_copy_is_not_counted_as_a_second_recording(model, caplog):
     assert scored(model, take(1), replace(take(1), name="again"))["overall"]["recordings"] == 1
-    assert "is a copy of" in capsys.readouterr().err
+    assert "is a copy of" in caplog.text
 
 
 def test_no_frame_keeps_its_own_csi_in_any_stretch(peeking, monkeypatch):
@@ -182,6 +182,6 @@ def test_a_room_is_known_though_someone_hides_much_of_it(trained):
 
 
 def test_a_few_points_on_nobody_show_no_skill_at_pose(peeking, room):
-    surfaces = Room(room)
+    surfaces = Background(room)
     pose = scored(peeking(take(1), lambda scan: scan[surfaces.moving(scan)][:5]), take(1))["pose"]
     assert pose["model"] == pose["mean_body"]

@@ -10,16 +10,17 @@ import pytest
 from recordings.builders import mmfi_action, plain_bag, traffic
 
 from csi2pc_model import InputError
-from csi2pc_model.network.card import read_card
-from csi2pc_model.recordings.pairs import load_pairs
+from csi2pc_model.dataset.pairs import load_pairs
+from csi2pc_model.model.card import read_card
 from csi2pc_model.recordings.read import find_recordings
 
 RECORDER = """
 import sys
 from pathlib import Path
 from recordings.builders import cloud, packet
-from csi2pc_model.recordings.recording import Labels, Scan
-from csi2pc_model.recordings.take import Take
+from csi2pc_model.recordings.recording import Labels
+from csi2pc_model.truth.scan import Scan
+from csi2pc_model.live.take import Take
 
 while take := Take(Path(sys.argv[1]), Labels("hall", "S1")):
     for n in range(1, 51):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from radios.builders import MAC, OTHER_MAC, span
 
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.radios.check import SignalCheck
-from csi2pc_model.radios.packet import Packet
 from csi2pc_model.radios.waterfall import Waterfall
 
 TONES = np.array(span(1, 28), np.int16)

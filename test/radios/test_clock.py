@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from radios.builders import decode, esp32, intel, nexmon, noise, pcap
 
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.radios.clock import HostClock
-from csi2pc_model.radios.packet import Packet
 
 MS = 1_000_000
 

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from radios.builders import RECORDS, STREAMS, atheros, decode, esp32, facts, pcap
 
+from csi2pc_model.csi.packet import MAX_CHAINS, MAX_TONES
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.capture import capture_format, read_capture
 from csi2pc_model.radios.options import CHOICES, Options
-from csi2pc_model.radios.packet import MAX_CHAINS, MAX_TONES
 
 every_format = pytest.mark.parametrize("name", STREAMS)
 

@@ -7,8 +7,9 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scipy.io import savemat
 
-from csi2pc_model.radios.packet import Packet
-from csi2pc_model.recordings.recording import Recording, Scan
+from csi2pc_model.csi.packet import Packet
+from csi2pc_model.recordings.recording import Recording
+from csi2pc_model.truth.scan import Scan
 
 MS = 1_000_000
 NOW = 1_700_000_000_000 * MS

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from csi2pc_model.radios.packet import Packet
-from csi2pc_model.recordings.pairs import load_pairs
+from csi2pc_model.csi.packet import Packet
+from csi2pc_model.dataset.pairs import load_pairs
 from csi2pc_model.recordings.read import find_recordings
-from csi2pc_model.recordings.recording import Scan
+from csi2pc_model.truth.scan import Scan
 
 MS = 1_000_000
 START = 1_700_000_000_000 * MS
@@ -31,5 +31,5 @@ def events(end_ms, clock=0, silent=()):
 def training_pairs(bag, *options):
     """What training gets from a bag: each scan, with its window."""
     (pairs,) = load_pairs(find_recordings([bag], *options))
-    windows = [[track.values.tobytes() for track in pairs.window(int(end), 0.5)] for end in pairs.ends]
+    windows = [[trace.values.tobytes() for trace in pairs.window(int(end), 0.5)] for end in pairs.ends]
     return [(pairs.scan(index).tobytes(), window) for index, window in enumerate(windows)]

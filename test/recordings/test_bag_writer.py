@@ -11,7 +11,9 @@ from rosbags.highlevel import AnyReader
 from csi2pc_model import InputError, read_csi
 from csi2pc_model.recordings.bag_writer import BagWriter, write_bag
 from csi2pc_model.recordings.read import find_recordings
-from csi2pc_model.recordings.recording import Labels, Scan, Transform
+from csi2pc_model.recordings.recording import Labels
+from csi2pc_model.truth.scan import Scan
+from csi2pc_model.truth.transforms import Transform
 
 LABELS = Labels("kitchen <b>", "../Zoë", "walk\n")
 MAST = Transform("room", "lidar", (1.0, 2.0, 3.0), (0.0, 0.0, 1.0, 0.0))
@@ -22,7 +24,8 @@ from itertools import count
 from pathlib import Path
 from recordings.builders import cloud, packet
 from csi2pc_model.recordings.bag_writer import BagWriter
-from csi2pc_model.recordings.recording import Labels, Scan
+from csi2pc_model.recordings.recording import Labels
+from csi2pc_model.truth.scan import Scan
 
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[2]),) * 2)
 with BagWriter(Path(sys.argv[1]), Labels("hall", "S1"), "lidar") as writer:

@@ -60,7 +60,7 @@ def test_a_part_that_the_metadata_lists_but_is_gone_is_counted(tmp_path, paired)
     assert paired(metadata).skipped == {"bag_1.mcap is missing": 1}
 
 
-def test_a_folder_gives_each_bag_a_name_inside_it_and_passes_over_bad_ones(tmp_path, capsys):
+def test_a_folder_gives_each_bag_a_name_inside_it_and_passes_over_bad_ones(tmp_path, caplog):
     root = tmp_path / "data"
     for name in ("monday/walk", "tuesday/walk"):
         file = plain_bag(root / name, traffic()) / "walk.mcap"
@@ -68,7 +68,7 @@ def test_a_folder_gives_each_bag_a_name_inside_it_and_passes_over_bad_ones(tmp_p
         shutil.copy(file, root / name)
     (root / "old.bag").write_bytes(b"#ROSBAG V2.0\n")
     assert [r.name for r in find_recordings([root])] == ["loose_1", "loose_2", "monday/walk", "tuesday/walk"]
-    assert "old.bag: is a ROS 1 bag" in capsys.readouterr().err
+    assert "old.bag: is a ROS 1 bag" in caplog.text
     assert [r.name for r in find_recordings([root / "...mcap"])] == ["...mcap"]
     with pytest.raises(InputError, match="holds 4 recordings"):
         read_csi(root)
@@ -96,11 +96,11 @@ def test_lidar_in_another_frame_is_moved_and_cropped(tmp_path, paired):
 
 
 @pytest.mark.parametrize(("clock_ns", "latency_ms"), [(4280 * 10**9 - NOW, 3), (37 * 10**9, 110)], ids=["boot", "ptp"])
-def test_a_lidar_on_its_own_clock_pairs_rightly_and_says_so(tmp_path, paired, capsys, clock_ns, latency_ms):
+def test_a_lidar_on_its_own_clock_pairs_rightly_and_says_so(tmp_path, paired, caplog, clock_ns, latency_ms):
     messages = traffic(range(0, 40_000, 20), range(-3000, 2000, 100), clock_ns, latency_ms)
     pairs = paired(plain_bag(tmp_path / "bag", messages))
     assert marks(pairs) == list(range(30, 50)) and pairs.ends.tolist() == [NOW + n * 100 * MS for n in range(20)]
-    assert "clock of its own" in capsys.readouterr().err
+    assert "clock of its own" in caplog.text
 
 
 def test_a_bag_recorded_from_three_loops_of_another_keeps_them_apart(tmp_path, paired):
@@ -109,9 +109,9 @@ def test_a_bag_recorded_from_three_loops_of_another_keeps_them_apart(tmp_path, p
     pairs = paired(plain_bag(tmp_path / "bag", loops))
     assert marks(pairs) == ALL_SCANS * 3
     for mark, end_ns in zip(marks(pairs), pairs.ends, strict=True):
-        (track,) = pairs.window(end_ns, 3)
-        assert np.array_equal(track.values[-1], packet(100 * mark + 100).values[:, 0])
-        assert len(track.stamps) <= 10 * mark + 13
+        (trace,) = pairs.window(end_ns, 3)
+        assert np.array_equal(trace.values[-1], packet(100 * mark + 100).values[:, 0])
+        assert len(trace.stamps) <= 10 * mark + 13
 
 
 @pytest.mark.parametrize(

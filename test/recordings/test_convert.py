@@ -15,7 +15,7 @@ def test_a_tree_becomes_a_folder_of_bags_with_the_same_pairs(tmp_path, csi2pc, p
     assert [r.name for r in find_recordings([tmp_path / "my bags"])] == ["E01/S01/A01", "E01/S02/A01"]
     bag, tree = (paired(tmp_path / root / "E01/S02/A01") for root in ("my bags", "tree"))
     assert (bag.labels, marks(bag), bag.ends.tolist()) == (tree.labels, marks(tree), tree.ends.tolist())
-    assert np.array_equal(bag.tracks[0].values, tree.tracks[0].values)
+    assert np.array_equal(bag.traces[0].values, tree.traces[0].values)
 
 
 def test_a_bag_keeps_every_packet_of_every_real_capture(tmp_path, shared):

@@ -9,8 +9,8 @@ from recordings.builders import MS, cloud, marks, mmfi_action
 from scipy.io import loadmat, savemat
 
 from csi2pc_model import InputError, read_csi
+from csi2pc_model.dataset.pairs import load_pairs
 from csi2pc_model.recordings.matfile import read_arrays
-from csi2pc_model.recordings.pairs import load_pairs
 from csi2pc_model.recordings.read import find_recordings
 
 
@@ -75,17 +75,17 @@ def test_frames_pair_by_number_whatever_is_missing_or_cut(tmp_path, paired):
     pairs = paired(action)
     assert marks(pairs) == [3, 5, 9, 10]
     for number, end_ns in zip(marks(pairs), pairs.ends, strict=True):
-        (track,) = pairs.window(end_ns, 0.1)
-        assert len(track.stamps) == 10 and 20 * np.log10(abs(track.values)) == pytest.approx(number, abs=1e-3)
+        (trace,) = pairs.window(end_ns, 0.1)
+        assert len(trace.stamps) == 10 and 20 * np.log10(abs(trace.values)) == pytest.approx(number, abs=1e-3)
     assert [name for name, _ in pairs.moments()] == [f"frame{n:03}" for n in (1, 3, 5, 7, 8, 9, 10)]
     assert pairs.skipped["CSI frame is empty"] == pairs.skipped["CSI frame is cut short or is not a MAT file"] == 1
     assert pairs.skipped["LiDAR frame is cut short"] == pairs.skipped["LiDAR frame has no points"] == 1
 
 
-def test_reading_from_python_says_what_was_skipped(tmp_path, capsys):
+def test_reading_from_python_says_what_was_skipped(tmp_path, caplog):
     (mmfi_action(tmp_path / "A01") / "wifi-csi/frame002.mat").write_bytes(b"")
     assert len(list(read_csi(tmp_path / "A01"))) == 40
-    assert capsys.readouterr().err == "A01: skipped 1 x CSI frame is empty\n"
+    assert caplog.messages == ["A01: skipped 1 x CSI frame is empty"]
 
 
 def test_frame_numbers_sort_as_numbers(tmp_path):

@@ -10,7 +10,8 @@ import pytest
 from recordings.builders import marks, packet, recording
 
 from csi2pc_model.recordings.bag_writer import write_bag
-from csi2pc_model.recordings.recording import Labels, Transform
+from csi2pc_model.recordings.recording import Labels
+from csi2pc_model.truth.transforms import Transform
 
 pytestmark = pytest.mark.skipif(not (shutil.which("ros2") and find_spec("ros2bag")), reason="needs ros2bag")
 

@@ -9,9 +9,9 @@ from std_msgs.msg import Float64
 from visualization_msgs.msg import Marker
 
 from csi2pc_model.evaluation.metrics import chamfer_m, icp
-from csi2pc_model.recordings.recording import Transform
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import write_simulated
+from csi2pc_model.truth.transforms import Transform
 from csi2pc_ros import convert
 from csi2pc_ros.simulated_room import model_folder, visitor
 

@@ -13,7 +13,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 
 from csi2pc_model import load
-from csi2pc_model.network.card import read_card
+from csi2pc_model.model.card import read_card
 from csi2pc_model.recordings.messages import csi_packet, stamp_ns
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate

@@ -13,10 +13,10 @@ from recordings.rig import BOOT, START, events, packet, training_pairs
 from sensor_msgs.msg import PointCloud2, PointField
 from std_srvs.srv import Trigger
 
-from csi2pc_model.radios.packet import Packet
-from csi2pc_model.recordings.clouds import cloud_points, ground_truth
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.recordings.read import find_recordings
-from csi2pc_model.recordings.recording import Transform
+from csi2pc_model.truth.clouds import cloud_points, ground_truth
+from csi2pc_model.truth.transforms import Transform
 from csi2pc_msgs.msg import Csi
 from csi2pc_msgs.srv import Label
 from csi2pc_ros import convert

@@ -6,10 +6,10 @@ import psutil
 import pytest
 from recordings.rig import training_pairs
 
-from csi2pc_model.network.card import read_card
+from csi2pc_model.dataset.pairs import load_pairs
+from csi2pc_model.model.card import read_card
 from csi2pc_model.recordings.bag_writer import write_bag
 from csi2pc_model.recordings.options import ReadOptions
-from csi2pc_model.recordings.pairs import load_pairs
 from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate

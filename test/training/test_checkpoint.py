@@ -6,12 +6,12 @@ import torch
 from scipy.io import loadmat
 
 from csi2pc_model import InputError, load, read_csi
-from csi2pc_model.evaluation.bench_baseline import StockNetwork
+from csi2pc_model.cli.bench_baseline import StockNetwork
+from csi2pc_model.presets.paper.checkpoint import read_checkpoint
+from csi2pc_model.presets.paper.task import paper_batch
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate, write_simulated
-from csi2pc_model.training.checkpoint import read_checkpoint
 from csi2pc_model.training.checkpoint_import import fit_scale, import_checkpoint
-from csi2pc_model.training.paper import paper_batch
 
 
 @pytest.fixture

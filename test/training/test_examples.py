@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
+from csi2pc_model.dataset.pairs import load_pairs
+from csi2pc_model.dataset.rooms import group_by_room
 from csi2pc_model.errors import InputError
-from csi2pc_model.recordings.pairs import load_pairs
 from csi2pc_model.recordings.recording import Labels
-from csi2pc_model.recordings.rooms import group_by_room
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.training.examples import FILE_NAME, MOST_BYTES, load_examples, save_examples
@@ -47,10 +47,10 @@ def test_unlabelled_recordings_are_grouped_by_what_the_lidar_sees():
 def test_keys_ignore_each_packets_gain_and_phase():
     (pairs,) = paired({})
     windows = [pairs.window(int(end), 0.5) for end in pairs.ends]
-    (track,), basis = windows[-1], fit_basis(windows)
-    faults = np.exp(np.random.default_rng(0).normal(size=(*track.values.shape[:2], 1, 2)) @ (1, 1j))
-    changed = [track._replace(values=(track.values * faults).astype(np.complex64))]
-    assert window_key(changed, basis) == pytest.approx(window_key([track], basis), abs=1e-2)
+    (trace,), basis = windows[-1], fit_basis(windows)
+    faults = np.exp(np.random.default_rng(0).normal(size=(*trace.values.shape[:2], 1, 2)) @ (1, 1j))
+    changed = [trace._replace(values=(trace.values * faults).astype(np.complex64))]
+    assert window_key(changed, basis) == pytest.approx(window_key([trace], basis), abs=1e-2)
 
 
 def test_missing_cut_huge_and_newer_examples_are_refused(empty_room, tmp_path):

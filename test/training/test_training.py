@@ -8,12 +8,12 @@ import torch
 
 from csi2pc_model import InputError, load
 from csi2pc_model.evaluation.metrics import position_m
-from csi2pc_model.recordings.scene import Room, find_people
+from csi2pc_model.presets.fast.task import match
 from csi2pc_model.simulation.scenario import Scenario, default_scenarios
 from csi2pc_model.simulation.simulate import simulate, write_simulated
-from csi2pc_model.training.fast import match
 from csi2pc_model.training.settings import choose_settings, read_overrides
 from csi2pc_model.training.train import train
+from csi2pc_model.truth.background import Background, find_people
 
 
 def test_people_are_matched_in_whatever_order_they_come():
@@ -31,7 +31,7 @@ def test_two_rooms_and_several_receivers_in_one_model(tmp_path):
     assert (card.sites, len(card.streams), card.simulated) == (["R01", "R02"], 3, True)
     model = load(tmp_path / "model")
     for number, surfaces in enumerate(model.rooms, 1):
-        recording, room = simulate(Scenario(room=number, subject=3, seconds=20, **radio)), Room(surfaces)
+        recording, room = simulate(Scenario(room=number, subject=3, seconds=20, **radio)), Background(surfaces)
         packets, scans = list(recording.packets()), list(recording.scans())[30::5]
         estimates = [model.estimate([p for p in packets if p.stamp_ns <= scan.stamp_ns]) for scan in scans]
         truth = [find_people(scan.points[room.moving(scan.points)]) for scan in scans]
@@ -41,9 +41,9 @@ def test_two_rooms_and_several_receivers_in_one_model(tmp_path):
         assert np.median([*map(position_m, people, truth)]) < np.median([*map(position_m, people[::-1], truth)])
 
 
-def test_a_take_that_ends_with_nobody_there_keeps_the_last_weights(tmp_path, capsys):
+def test_a_take_that_ends_with_nobody_there_keeps_the_last_weights(tmp_path, caplog):
     card = train([simulate(Scenario(action="visit", seconds=20))], tmp_path / "model", overrides={"steps": 20})
-    assert "Hardly anyone is in the held-out scans" in capsys.readouterr().err
+    assert "Hardly anyone is in the held-out scans" in caplog.text
     assert card.lines()[-1] == "trained on 1 recording, with the end of each held out (simulated)"
 
 

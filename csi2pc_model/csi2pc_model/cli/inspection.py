@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from csi2pc_model.dataset.pairing import TOLERANCE_S, nearest_packets
 from csi2pc_model.errors import InputError
 from csi2pc_model.processes import parallel_map
 from csi2pc_model.radios.check import Finding, SignalCheck, SignalReport
 from csi2pc_model.radios.live import LiveSource
 from csi2pc_model.radios.options import Options
 from csi2pc_model.recordings.options import ReadOptions
-from csi2pc_model.recordings.pairing import TOLERANCE_S, nearest_packets
 from csi2pc_model.recordings.read import open_recordings
 from csi2pc_model.recordings.recording import Recording
-from csi2pc_model.terminal import progress
+from csi2pc_model.reporting import progress
 
 TOTALS = ("packets", "skipped", "scans", "paired_scans")
 SHOWN_RECORDINGS = 20
@@ -36,7 +36,7 @@ def is_model(path: Path) -> bool:
 
 def inspect_model(folder: Path) -> Inspection:
     """Every file is looked at, so that a cut one shows here and not first in the node."""
-    from csi2pc_model.network.folder import checked_arrays, read_folder
+    from csi2pc_model.model.folder import checked_arrays, read_folder
 
     card, *_ = read_folder(folder)
     for file in folder.glob("[!.]*.safetensors"):

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from csi2pc_model.cli import commands
-from csi2pc_model.terminal import one_message
+from csi2pc_model.cli.terminal import on_terminal
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for module in pkgutil.iter_modules(commands.__path__):
@@ -30,5 +30,5 @@ def _csi2pc(
 
 
 def main() -> None:
-    with one_message():
+    with on_terminal():
         app()

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from csi2pc_model.dataset.pairs import Pairs, load_pairs, with_scans
+from csi2pc_model.dataset.rooms import group_by_room
 from csi2pc_model.evaluation.figures import FIGURES, ROWS
 from csi2pc_model.evaluation.scenes import Scene, scene_of
 from csi2pc_model.evaluation.scoring import score_recording
-from csi2pc_model.network.model import Model
-from csi2pc_model.recordings.pairs import Pairs, load_pairs, with_scans
+from csi2pc_model.model.model import Model
 from csi2pc_model.recordings.recording import Recording
-from csi2pc_model.recordings.rooms import group_by_room
-from csi2pc_model.terminal import progress, say
+from csi2pc_model.reporting import progress, warn
 from csi2pc_model.training.examples import load_examples
 from csi2pc_model.training.retrieval import packet_marks
 
@@ -41,7 +41,7 @@ def evaluate(model: Model, recordings: Sequence[Recording], every: int = 1) -> l
     distinct: dict[str, Pairs] = {}
     for pairs in with_scans(load_pairs(recordings, model.card.streams)):
         if (first := distinct.setdefault(pairs.digest, pairs)) is not pairs:
-            say(f"leaving out {pairs.path}: it is a copy of {first.path}")
+            warn(f"leaving out {pairs.path}: it is a copy of {first.path}")
 
     results = []
     for group in group_by_room(list(distinct.values())):

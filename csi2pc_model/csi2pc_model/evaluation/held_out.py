@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from csi2pc_model.dataset.pairs import Pairs, spread_frames
+from csi2pc_model.dataset.rooms import group_by_room, room_in
 from csi2pc_model.evaluation import metrics
 from csi2pc_model.evaluation.scenes import scene_of
 from csi2pc_model.evaluation.scoring import estimate_frame, view_of_scan
-from csi2pc_model.network.model import load
-from csi2pc_model.recordings.pairs import Pairs, spread_frames
-from csi2pc_model.recordings.rooms import group_by_room, room_in
+from csi2pc_model.model.model import load
 from csi2pc_model.training.examples import Examples
 
 FRAMES = 200  # of each room

@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from csi2pc_model.recordings.recording import Points
+from csi2pc_model.truth.scan import Points
 
 MISSED_M = 2.0  # the error when there is nothing to measure to, so that saying nothing never scores well
 ICP_THRESHOLD_M = 0.05

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from plotly.offline import get_plotlyjs
 
 from csi2pc_model.files import staged
-from csi2pc_model.recordings.recording import Points
-from csi2pc_model.terminal import printable
+from csi2pc_model.reporting import printable
+from csi2pc_model.truth.scan import Points
 
 SHOWN_POINTS = 1200  # of each part of a cloud
 STEP_M = 0.005  # points are stored as int16 multiples of this, which reaches 160 m

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from csi2pc_model.dataset.rooms import room_in
 from csi2pc_model.evaluation import table
 from csi2pc_model.evaluation.evaluate import Result, judged
 from csi2pc_model.evaluation.figures import COLUMN, FIGURES, FIXED, FIXED_WHOLE, METHODS, MODEL
 from csi2pc_model.evaluation.playback import Frame, write_page
 from csi2pc_model.evaluation.scoring import estimate_frame
 from csi2pc_model.evaluation.summary import Summary, flags
-from csi2pc_model.network.model import Model
-from csi2pc_model.recordings.rooms import room_in
-from csi2pc_model.recordings.scene import Room
+from csi2pc_model.model.model import Model
+from csi2pc_model.truth.background import Background
 
 CLIPS = 3
 PLAYED_FRAMES = 240
@@ -76,7 +76,7 @@ def _seconds(result: Result) -> NDArray[np.float64]:
     return (result.pairs.ends - result.pairs.ends[0]) / 1e9
 
 
-def _frame(model: Model, result: Result, frame: int, room: Room) -> Frame:
+def _frame(model: Model, result: Result, frame: int, room: Background) -> Frame:
     scan, estimate = result.pairs.scan(frame), estimate_frame(model, result.pairs, frame)
     points = estimate.points[np.isfinite(estimate.points).all(axis=1)]
     label = f"{result.pairs.name} at {_seconds(result)[frame]:.1f} s{'' if estimate.familiar else ', unfamiliar CSI'}"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from csi2pc_model.recordings.pairs import Pairs
-from csi2pc_model.recordings.recording import Points
-from csi2pc_model.recordings.rooms import SAME_ROOM_SHARE, room_of, room_overlap
+from csi2pc_model.dataset.pairs import Pairs
+from csi2pc_model.dataset.rooms import SAME_ROOM_SHARE, room_of, room_overlap
 from csi2pc_model.training.examples import RoomExamples
+from csi2pc_model.truth.scan import Points
 
 
 class Scene(NamedTuple):

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from csi2pc_model.dataset.pairs import Pairs
+from csi2pc_model.dataset.rooms import room_in
 from csi2pc_model.evaluation import metrics
 from csi2pc_model.evaluation.figures import COLUMN, FIGURES, MEAN_BODY, MODEL, ROWS
 from csi2pc_model.evaluation.metrics import Cloud
 from csi2pc_model.evaluation.scenes import Scene
-from csi2pc_model.network.model import Estimate, Model
-from csi2pc_model.recordings.pairs import Pairs
-from csi2pc_model.recordings.recording import Points
-from csi2pc_model.recordings.rooms import room_in
-from csi2pc_model.recordings.scene import Room, centres_of, find_bodies, find_people, join
+from csi2pc_model.model.model import Estimate, Model
 from csi2pc_model.training.examples import HORIZONTAL, RoomExamples
 from csi2pc_model.training.retrieval import window_key
+from csi2pc_model.truth.background import Background, centres_of, find_bodies, find_people, join
+from csi2pc_model.truth.scan import Points
 
 STRETCH_FRAMES = 400  # at most this many predictions are held at once, and shuffled among themselves
 ICP_EVERY = 10
@@ -37,12 +37,12 @@ class View(NamedTuple):
     people: Points
 
 
-def view_of_scan(scan: Points, room: Room) -> View:
+def view_of_scan(scan: Points, room: Background) -> View:
     bodies = find_bodies(scan[room.moving(scan)])
     return View(Cloud(scan), Cloud(join(bodies)), centres_of(bodies))
 
 
-def view_of_prediction(points: Points, people: Points, room: Room) -> View:
+def view_of_prediction(points: Points, people: Points, room: Background) -> View:
     """Every point off the true room is taken as moving, whatever the model calls it, so strays count against it."""
     points, people = (array[np.isfinite(array).all(axis=1)] for array in (points, people))
     return View(Cloud(points), Cloud(points[room.moving(points)]), people)
@@ -59,7 +59,13 @@ def score_recording(model: Model, pairs: Pairs, scene: Scene, key_s: float, pool
 
 
 def _score_stretch(
-    model: Model, pairs: Pairs, frames: list[int], room: Room, examples: RoomExamples, key_s: float, pool: Executor
+    model: Model,
+    pairs: Pairs,
+    frames: list[int],
+    room: Background,
+    examples: RoomExamples,
+    key_s: float,
+    pool: Executor,
 ) -> Iterator[Scored]:
     whole = view_of_prediction(examples.whole, examples.people, room)
     person = view_of_prediction(join([examples.empty, examples.moving]), examples.people, room)

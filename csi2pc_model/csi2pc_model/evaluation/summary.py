@@ -9,7 +9,7 @@ from csi2pc_model.evaluation.evaluate import Result, judged
 from csi2pc_model.evaluation.figures import AUTHORS_ICP, COLUMN, MEAN_BODY, METHODS, MODEL, PAPER_ICP, SHUFFLED
 from csi2pc_model.evaluation.intervals import Table, interval, mean_scores, resampled_scores
 from csi2pc_model.evaluation.verdict import FEWEST_FRAMES, clearly_better, judge
-from csi2pc_model.network.model import Model
+from csi2pc_model.model.model import Model
 
 CROWDS = {"none": (0, 0), "one": (1, 1), "two": (2, 2), "more": (3, np.inf)}
 NOTED_SHARE = 0.05  # of frames, from which unfamiliar CSI or an invented person is pointed out

@@ -8,7 +8,7 @@ from rich.table import Table
 
 from csi2pc_model.evaluation.figures import COLUMN, FIGURES, METHODS
 from csi2pc_model.evaluation.summary import Summary, flags
-from csi2pc_model.terminal import printable
+from csi2pc_model.reporting import printable
 
 CROWD_FIGURES = [FIGURES[COLUMN[key]] for key in ("count_right", "position_m", "moving_chamfer_m")]
 

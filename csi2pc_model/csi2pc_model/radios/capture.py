@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.decoder import SEARCH_BYTES, Decoder
 from csi2pc_model.radios.options import AUTOMATIC, Options
-from csi2pc_model.radios.packet import Packet
 
 CHUNK_BYTES = 1 << 20
 GLANCE_BYTES = 1 << 13

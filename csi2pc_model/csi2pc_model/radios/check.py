@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from csi2pc_model.radios.packet import Packet
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.radios.stream_stats import GAIN_STEP_DB, StreamReport, StreamStats
 
 BATCH = 128

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from csi2pc_model.radios.packet import Packet
+from csi2pc_model.csi.packet import Packet
 
 Times = NDArray[np.int64]
 

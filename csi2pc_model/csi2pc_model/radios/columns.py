@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from csi2pc_model.csi.tones import Tones
 from csi2pc_model.radios.framing import Offsets
 from csi2pc_model.radios.options import Options
-from csi2pc_model.radios.tones import Tones
 
 Values = NDArray[np.complex64]
 

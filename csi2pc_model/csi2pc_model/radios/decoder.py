@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.radios.clock import DeviceClock, Times
 from csi2pc_model.radios.columns import Batch, Reader
 from csi2pc_model.radios.formats import atheros, esp32_lines, pcap
@@ -16,7 +17,6 @@ from csi2pc_model.radios.formats.intel5300 import Intel5300
 from csi2pc_model.radios.formats.nexmon import Nexmon
 from csi2pc_model.radios.formats.picoscenes import PicoScenes
 from csi2pc_model.radios.options import Options
-from csi2pc_model.radios.packet import Packet
 
 SEARCH_BYTES = 1 << 20
 MOST_NAMED = 32

@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.radios.clock import HostClock
 from csi2pc_model.radios.datagrams import as_log
 from csi2pc_model.radios.decoder import Decoder
 from csi2pc_model.radios.links import accepted, parse_link
 from csi2pc_model.radios.options import AUTOMATIC, Options
-from csi2pc_model.radios.packet import Packet
 
 RETRY_S = 0.5
 REST_S = 0.005  # after this much quiet, nothing more of the last packet is on its way

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.radios.clock import REORDERED_NS, SECOND
-from csi2pc_model.radios.packet import Packet
 
 GAP_NS = SECOND // 4
 GAIN_STEP_DB = 3.0

@@ -5,7 +5,7 @@ from collections import Counter, deque
 import numpy as np
 from numpy.typing import NDArray
 
-from csi2pc_model.radios.packet import Packet
+from csi2pc_model.csi.packet import Packet
 
 ROWS = 300
 MAX_COLUMNS = 1024

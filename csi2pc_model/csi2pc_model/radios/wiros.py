@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from csi2pc_model.csi.packet import MAX_CHAINS, Packet
+from csi2pc_model.csi.tones import channel_hz
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.columns import address, as_complex
 from csi2pc_model.radios.formats.nexmon import TONES
-from csi2pc_model.radios.packet import MAX_CHAINS, Packet
-from csi2pc_model.radios.tones import channel_hz
 
 
 def wifi_packet(message: Any) -> Packet:

@@ -13,17 +13,19 @@ import yaml
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from csi2pc_model.csi.clocks import JumpRemover, LidarClock
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_larger
-from csi2pc_model.radios.packet import Packet
 from csi2pc_model.radios.wiros import wifi_packet
 from csi2pc_model.recordings import messages
 from csi2pc_model.recordings.bag_format import CLOUD_TYPE, CSI_TYPE, LABELS_TOPIC, TF_TYPE, Note, typestore
 from csi2pc_model.recordings.bag_storage import Raw, raw_messages, storages
-from csi2pc_model.recordings.clocks import LidarClock, Timeline
-from csi2pc_model.recordings.clouds import cloud_points, frame_matrix, ground_truth
 from csi2pc_model.recordings.options import ReadOptions
-from csi2pc_model.recordings.recording import Recording, Scan, Source, Transform
+from csi2pc_model.recordings.recording import Recording, Source
+from csi2pc_model.truth.clouds import cloud_points, ground_truth
+from csi2pc_model.truth.scan import Scan
+from csi2pc_model.truth.transforms import Transform, frame_matrix
 
 _IDL_RULE = "=" * 80 + "\nIDL: "  # and a type's name, before each type
 WIFI_TYPE = "rf_msgs/msg/Wifi"
@@ -90,7 +92,7 @@ class Bag(Source):
         return [str(file) for file in self.storage]
 
     def packets(self) -> Iterator[Packet]:
-        timeline = Timeline()
+        jumps = JumpRemover()
         topic_of: dict[str, str] = {}
         with self.counting() as skipped:
             for raw in raw_messages(self.storage, self.csi_topics, skipped):
@@ -106,7 +108,7 @@ class Bag(Source):
                     raise InputError(self.path, f"{topic} has no field {error.name}: not a known version") from error
                 if (other := topic_of.setdefault(packet.receiver, topic)) != topic:
                     raise InputError(self.path, f"{other} and {topic} name one receiver; choose with --csi-topic")
-                stamp_ns = timeline.packet(message.header.frame_id, _sent(messages.stamp_ns(message), arrival_ns))
+                stamp_ns = jumps.packet(message.header.frame_id, _sent(messages.stamp_ns(message), arrival_ns))
                 if self.options.radio.transmitter.lower() in ("", packet.transmitter):
                     yield packet if stamp_ns == packet.stamp_ns else packet._replace(stamp_ns=stamp_ns)
                 else:
@@ -115,13 +117,13 @@ class Bag(Source):
     def scans(self) -> Iterator[Scan]:
         if len(self.cloud_topics) > 1:
             raise InputError(self.path, f"has clouds on {', '.join(self.cloud_topics)}; choose one with --lidar-topic")
-        clock, timeline, matrix, notice = LidarClock(), Timeline(), cache(self._matrix), ""
+        clock, jumps, matrix, notice = LidarClock(), JumpRemover(), cache(self._matrix), ""
 
         def heard(arrival_ns: int, data: bytes) -> None:
             with suppress(struct.error):  # packets() counts these
                 stamp_ns, receiver = header(data)
                 clock.add_packet(_sent(stamp_ns, arrival_ns), arrival_ns)
-                timeline.packet(receiver, _sent(stamp_ns, arrival_ns))
+                jumps.packet(receiver, _sent(stamp_ns, arrival_ns))
 
         for packet in self.opening:  # so that scans from before it are placed too
             heard(*packet)
@@ -130,7 +132,7 @@ class Bag(Source):
                 if raw[0].msgtype != CLOUD_TYPE:
                     heard(*raw[1:])
                 elif message := _decode(raw, skipped):
-                    stamp_ns = timeline.scan(clock.place(messages.stamp_ns(message), raw[1]))
+                    stamp_ns = jumps.scan(clock.place(messages.stamp_ns(message), raw[1]))
                     notice, to_frame = clock.notice or notice, matrix(message.header.frame_id)
                     try:
                         points = ground_truth(cloud_points(message), self.options.crop, to_frame)

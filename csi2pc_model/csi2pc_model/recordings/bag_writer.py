@@ -13,12 +13,14 @@ from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, Qo
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.rosbag2.storage_mcap import McapWriter
 
+from csi2pc_model.csi.clocks import JumpRemover
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_existing, staged
-from csi2pc_model.radios.packet import Packet
 from csi2pc_model.recordings import bag_format as bag
-from csi2pc_model.recordings.clocks import Timeline
-from csi2pc_model.recordings.recording import Labels, Recording, Scan, Transform, some_packets
+from csi2pc_model.recordings.recording import Labels, Recording, some_packets
+from csi2pc_model.truth.scan import Scan
+from csi2pc_model.truth.transforms import Transform
 
 _UNSET = QosTime(0, 0)
 _LATCHED = Qos(
@@ -47,7 +49,7 @@ class BagWriter:
         self._note = bag.Note(labels, frame_id, simulated)
         self._transforms: dict[str, Transform] = {}
         self._store = bag.typestore()
-        self._timeline = Timeline()
+        self._jumps = JumpRemover()
         self._connections: dict[str, Any] = {}
         self._packet_ns = 0
         self._newest_ns: int | None = None
@@ -84,7 +86,7 @@ class BagWriter:
             simulated=packet.simulated,
         )
         # Readers go by this time, so it keeps the packets in the order that they came in.
-        self._packet_ns = max(self._packet_ns, self._timeline.packet(packet.receiver, int(packet.stamp_ns)))
+        self._packet_ns = max(self._packet_ns, self._jumps.packet(packet.receiver, int(packet.stamp_ns)))
         self._write_data(bag.CSI_TOPIC, message, self._packet_ns)
 
     def add_scan(self, scan: Scan) -> None:
@@ -100,7 +102,7 @@ class BagWriter:
             data=np.ascontiguousarray(scan.points, "<f4").ravel().view(np.uint8),
             is_dense=True,
         )
-        self._write_data(bag.LIDAR_TOPIC, message, self._timeline.scan(int(scan.stamp_ns)))
+        self._write_data(bag.LIDAR_TOPIC, message, self._jumps.scan(int(scan.stamp_ns)))
 
     def add_transforms(self, transforms: Iterable[Transform]) -> None:
         self._transforms |= {transform.child: transform for transform in transforms}

@@ -9,8 +9,8 @@ from csi2pc_model.files import staged
 from csi2pc_model.processes import parallel_map
 from csi2pc_model.recordings.bag_writer import write_bag
 from csi2pc_model.recordings.recording import Recording, with_progress
-from csi2pc_model.recordings.remarks import remarks, report
-from csi2pc_model.terminal import progress
+from csi2pc_model.recordings.warnings import report, warnings_of
+from csi2pc_model.reporting import progress
 
 
 def write_bags(recordings: Sequence[Recording], out: Path) -> None:
@@ -34,4 +34,4 @@ def _try_bag(recording: Recording, out: Path) -> InputError | list[str]:
         write_bag(recording, out)
     except InputError as error:
         return error
-    return remarks(recording.name, recording.notices, recording.skipped)
+    return warnings_of(recording.name, recording.notices, recording.skipped)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from csi2pc_model.csi.packet import MAX_TONES, Packet, shape_fault
 from csi2pc_model.errors import InputError
-from csi2pc_model.radios.packet import MAX_TONES, Packet, shape_fault
-from csi2pc_model.recordings.recording import Transform
+from csi2pc_model.truth.transforms import Transform
 
 
 def stamp_ns(message: Any) -> int:

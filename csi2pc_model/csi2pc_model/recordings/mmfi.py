@@ -14,12 +14,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from csi2pc_model.csi.packet import MAX_CHAINS, MAX_TONES, Packet
+from csi2pc_model.csi.streams import BLOCK_PACKETS, Trace
 from csi2pc_model.errors import InputError
-from csi2pc_model.radios.packet import MAX_CHAINS, MAX_TONES, Packet
-from csi2pc_model.recordings.clouds import MAX_RANGE_M, Box, ground_truth
 from csi2pc_model.recordings.matfile import read_arrays
-from csi2pc_model.recordings.recording import Labels, Points, Recording, Scan, Source
-from csi2pc_model.recordings.streams import BLOCK_PACKETS, Track
+from csi2pc_model.recordings.recording import Labels, Recording, Source
+from csi2pc_model.truth.clouds import MAX_RANGE_M, Box, ground_truth
+from csi2pc_model.truth.scan import Points, Scan
 
 CSI_FOLDER, LIDAR_FOLDER = "wifi-csi", "lidar"
 FRAME_NS = 100_000_000
@@ -62,10 +63,10 @@ class Action(Source):
             for stamp_ns, packet in zip(stamps.tolist(), values[:, :, None], strict=True):
                 yield Packet(packet, tones, stamp_ns, bandwidth_hz=bandwidth_hz)
 
-    def tracks(self) -> Iterator[Track]:
+    def traces(self) -> Iterator[Trace]:
         """The same packets in blocks, which spares the cache a Python object for each."""
         for stamps, values in self._blocks():
-            yield Track(Packet(values[0, :, None], mmfi_tones(values.shape[-1])[0], 0).stream, stamps, values)
+            yield Trace(Packet(values[0, :, None], mmfi_tones(values.shape[-1])[0], 0).stream, stamps, values)
 
     def _blocks(self) -> Iterator[tuple[NDArray[np.int64], NDArray[np.complex64]]]:
         for (packets, *_), alike in groupby(self._arrays(), key=lambda frame: frame[1].shape):

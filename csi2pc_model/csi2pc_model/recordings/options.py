@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from csi2pc_model.radios.options import AUTOMATIC, Options
-from csi2pc_model.recordings.clouds import Box
+from csi2pc_model.truth.clouds import Box
 
 
 class ReadOptions(NamedTuple):

@@ -8,14 +8,14 @@ from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.capture import capture_format, read_capture
 from csi2pc_model.radios.options import Options
-from csi2pc_model.radios.packet import Packet
 from csi2pc_model.recordings.mmfi import CSI_FOLDER, LIDAR_FOLDER, mmfi_recording
 from csi2pc_model.recordings.options import DEFAULTS, ReadOptions
 from csi2pc_model.recordings.recording import Recording, Source, some_packets
-from csi2pc_model.recordings.remarks import remarks, report
+from csi2pc_model.recordings.warnings import report, warnings_of
 
 _BAG_FILE = re.compile(r"(?P<stem>.*?)(_(?P<part>[0-9]+))?\.(mcap|db3)(\.zstd)?", re.DOTALL)
 
@@ -32,7 +32,7 @@ def read_csi(path: str | os.PathLike[str], options: ReadOptions = DEFAULTS) -> I
 
 def _say_skipped(recording: Recording) -> Iterator[Packet]:
     """No packets. It runs when they have ended, and costs nothing for each one."""
-    report([], remarks(recording.name, recording.notices, recording.skipped), anything_left=True)
+    report([], warnings_of(recording.name, recording.notices, recording.skipped), anything_left=True)
     yield from ()
 
 

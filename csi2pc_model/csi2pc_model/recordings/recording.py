@@ -9,36 +9,18 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
-from csi2pc_model.radios.packet import Packet
-from csi2pc_model.recordings.remarks import nothing_read
-from csi2pc_model.terminal import progress
-
-Points = NDArray[np.float32]  # (point, xyz), in metres
+from csi2pc_model.recordings.warnings import nothing_read
+from csi2pc_model.reporting import progress
+from csi2pc_model.truth.scan import Scan
+from csi2pc_model.truth.transforms import Transform
 
 
 class Labels(NamedTuple):
     room: str = ""
     subject: str = ""
     action: str = ""
-
-
-class Scan(NamedTuple):
-    stamp_ns: int
-    points: Points  # finite, in the recording's frame
-    name: str = ""  # such as frame001, where the source names its frames
-
-
-class Transform(NamedTuple):
-    """Where `child` sits in `parent`."""
-
-    parent: str
-    child: str
-    translation: tuple[float, float, float]
-    rotation: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)  # x, y, z, w
 
 
 @dataclass(frozen=True)

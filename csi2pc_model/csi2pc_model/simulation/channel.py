@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from csi2pc_model.radios.phasor import phasor
+from csi2pc_model.csi.phasor import phasor
 from csi2pc_model.simulation.body import Parts
 from csi2pc_model.simulation.paths import dipole, fresnel, image_cells, mirror, room_paths
 from csi2pc_model.simulation.room import Array, Room

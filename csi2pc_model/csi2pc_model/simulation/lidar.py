@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from csi2pc_model.recordings.recording import Points
 from csi2pc_model.simulation.body import Parts
 from csi2pc_model.simulation.room import Array, Room
+from csi2pc_model.truth.scan import Points
 
 ROWS, COLUMNS = 128, 256  # 0.7 degrees apart, over 90 degrees up and down and the 180 degrees ahead
 RANGE_NOISE_M = 0.008

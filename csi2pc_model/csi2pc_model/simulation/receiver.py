@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi2pc_model.radios.packet import Packet
-from csi2pc_model.radios.phasor import phasor
+from csi2pc_model.csi.packet import Packet
+from csi2pc_model.csi.phasor import phasor
 from csi2pc_model.simulation.body import Parts
 from csi2pc_model.simulation.channel import LIGHT_M_S, Channel, Complex
 from csi2pc_model.simulation.room import Array, Room

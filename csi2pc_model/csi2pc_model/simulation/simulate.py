@@ -9,17 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.files import staged
 from csi2pc_model.processes import parallel_map
-from csi2pc_model.radios.packet import Packet
 from csi2pc_model.recordings.bag_writer import write_bag
-from csi2pc_model.recordings.recording import Labels, Recording, Scan, Transform
+from csi2pc_model.recordings.recording import Labels, Recording
+from csi2pc_model.reporting import progress
 from csi2pc_model.simulation import lidar
 from csi2pc_model.simulation.motion import make_people
 from csi2pc_model.simulation.receiver import Receiver, receiver_frame
 from csi2pc_model.simulation.room import Room, make_room
 from csi2pc_model.simulation.scenario import Scenario
-from csi2pc_model.terminal import progress
+from csi2pc_model.truth.scan import Scan
+from csi2pc_model.truth.transforms import Transform
 
 START_NS = 1_767_225_600 * 10**9  # 2026-01-01
 SCAN_HZ = 10

@@ -7,23 +7,23 @@ import numpy as np
 import torch
 from scipy.optimize import minimize
 
+from csi2pc_model.csi.packet import MAX_CHAINS, MAX_TONES, Stream
+from csi2pc_model.dataset.calibration import calibrate_sites
+from csi2pc_model.dataset.pairs import Frame, load_pairs, spread_frames, with_scans
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import staged
-from csi2pc_model.network.card import Card
-from csi2pc_model.network.chamfer import chamfer
-from csi2pc_model.network.folder import input_shape, refuse_too_large, write_folder
-from csi2pc_model.network.paper import PaperNetwork
-from csi2pc_model.network.paper_input import amplitude_and_phase, paper_layout
-from csi2pc_model.network.paper_settings import MOST_TOKENS, PaperSettings
-from csi2pc_model.radios.packet import MAX_CHAINS, MAX_TONES, Stream
+from csi2pc_model.model.card import Card
+from csi2pc_model.model.folder import input_shape, refuse_too_large, write_folder
+from csi2pc_model.presets.chamfer import chamfer
+from csi2pc_model.presets.paper.checkpoint import read_checkpoint
+from csi2pc_model.presets.paper.features import amplitude_and_phase, paper_layout
+from csi2pc_model.presets.paper.network import PaperNetwork
+from csi2pc_model.presets.paper.settings import MOST_TOKENS, PaperSettings
+from csi2pc_model.presets.paper.task import paper_batch
 from csi2pc_model.recordings.mmfi import mmfi_tones
-from csi2pc_model.recordings.pairs import Frame, load_pairs, spread_frames, with_scans
 from csi2pc_model.recordings.recording import Recording
-from csi2pc_model.terminal import progress, say
-from csi2pc_model.training.checkpoint import read_checkpoint
-from csi2pc_model.training.paper import paper_batch
+from csi2pc_model.reporting import inform, progress, warn
 from csi2pc_model.training.saving import describe, save_model, sources
-from csi2pc_model.training.sites import survey
 
 INPUT_FRAMES = 200
 SCALE_FRAMES = 16
@@ -58,7 +58,7 @@ def import_checkpoint(path: Path, out: Path, recordings: Sequence[Recording]) ->
     if chains > MAX_CHAINS or tones > MAX_TONES or chains * tones > MOST_TOKENS:
         raise InputError(path, f"takes {chains} antennas x {tones} tones, which is over the limit")
     if not recordings:
-        say("The checkpoint holds no scale, so clouds will not be in metres. Name recordings with LiDAR to fit one.")
+        warn("The checkpoint holds no scale, so clouds will not be in metres. Name recordings with LiDAR to fit one.")
         streams = [Stream("csi", "", chains, 1, tuple(mmfi_tones(tones)[0].tolist()))]
         card = Card(network=settings, streams=streams, frame_id="lidar", metric=False)
         with staged(out) as draft:
@@ -73,8 +73,10 @@ def import_checkpoint(path: Path, out: Path, recordings: Sequence[Recording]) ->
     inputs = np.stack([amplitude_and_phase(pairs.window_at(i, settings.window_s), settings) for pairs, i in frames])
     settings = settings.model_copy(update={"input_moments": (float(inputs.mean()), float(inputs.std()))})
     error = fit_scale(network, settings, spread_frames(paired, SCALE_FRAMES))
-    say(f"Scale {network.scale:.3f} m, offset {network.offset[0]:.3f} m; Chamfer distance {error:.3f} m on these scans")
-    found = survey(paired, 0, settings.window_s)
+    inform(
+        f"Scale {network.scale:.3f} m, offset {network.offset[0]:.3f} m; Chamfer distance {error:.3f} m on these scans"
+    )
+    found = calibrate_sites(paired, 0, settings.window_s)
     card = describe(settings, found, sources(paired, held_out=False), history=[])
     save_model(out, card, network, found)
     return card

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
+from csi2pc_model.dataset.pairs import Pairs, spread_frames
+from csi2pc_model.dataset.rooms import SAME_ROOM_SHARE, room_of, room_overlap
 from csi2pc_model.errors import InputError
-from csi2pc_model.network.folder import checked_arrays, write_arrays
-from csi2pc_model.recordings.pairs import Pairs, spread_frames
-from csi2pc_model.recordings.recording import Points
-from csi2pc_model.recordings.rooms import SAME_ROOM_SHARE, room_of, room_overlap
-from csi2pc_model.recordings.scene import Room, centres_of, find_bodies, join
-from csi2pc_model.training.fitting import fit_cloud, spread_out
+from csi2pc_model.model.folder import checked_arrays, write_arrays
 from csi2pc_model.training.retrieval import LONGEST_WINDOW_S, Floats, fit_basis, packet_marks, window_key
+from csi2pc_model.truth.background import Background, centres_of, find_bodies, join
+from csi2pc_model.truth.fitting import fit_cloud, spread_out
+from csi2pc_model.truth.scan import Points
 
 FILE_NAME = "examples.safetensors"
 VERSION = 1
@@ -91,7 +91,7 @@ def load_examples(folder: Path) -> Examples:
 
 def _gather(recordings: list[Pairs], window_s: float, points: int, most: int) -> RoomExamples:
     dense = room_of(recordings)
-    room = Room(dense)
+    room = Background(dense)
     frames = spread_frames(recordings, most)
     basis = fit_basis([pairs.window_at(frame, window_s) for pairs, frame in spread_frames(recordings, 300)])
     keys, moving, centres, centred = [], [], [], []

@@ -13,9 +13,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from csi2pc_model import terminal
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import staged
+from csi2pc_model.reporting import inform, progress
 from csi2pc_model.training.stepper import Stepper, Task, is_leader
 
 CHECKS = 20  # validations in a run
@@ -65,7 +65,7 @@ def _restore(state: Path, fresh: Run, stepper: Stepper) -> Run:
     if (run.seed, run.steps) != (fresh.seed, fresh.steps):
         raise InputError(state, f"is from another run, of {run.steps} steps with seed {run.seed}")
     if is_leader():
-        terminal.say(f"Resuming at step {run.step}")
+        inform(f"Resuming at step {run.step}")
     return run
 
 
@@ -128,7 +128,7 @@ def fit(task: Task, *, seed: int, minutes: float | None, state: Path, resume: bo
     task.objective.train()
     ticks = run.steps if minutes is None else TIMED_TICKS
     training, left = _train(stepper, run, minutes, state, ticks), ticks - round(run.progress * ticks)
-    for _ in terminal.progress(training, "Training", left) if is_leader() else training:
+    for _ in progress(training, "Training", left) if is_leader() else training:
         pass
     task.network.load_state_dict(run.best)
     task.objective.cpu().eval()

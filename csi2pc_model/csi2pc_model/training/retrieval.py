@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.linalg import svds
 
-from csi2pc_model.recordings.pairs import Pairs
-from csi2pc_model.recordings.streams import Track
+from csi2pc_model.csi.streams import Trace
+from csi2pc_model.dataset.pairs import Pairs
 
 DIRECTIONS = 10
 LONGEST_WINDOW_S = 0.5  # in a longer one, a walker is in several places
@@ -18,18 +18,18 @@ FLOOR = 0.05  # of a direction's variance; keeps the logarithm finite
 Floats = NDArray[np.float32]
 
 
-def _amplitudes(track: Track) -> Floats:
+def _amplitudes(trace: Trace) -> Floats:
     """(packet, chain * tone), with each chain's gain divided out."""
-    packets, chains, tones = track.values.shape
-    amplitude = np.nan_to_num(abs(track.values[:: packets // MOST_PACKETS + 1]), posinf=0)
+    packets, chains, tones = trace.values.shape
+    amplitude = np.nan_to_num(abs(trace.values[:: packets // MOST_PACKETS + 1]), posinf=0)
     return (amplitude / (amplitude.mean(axis=2, keepdims=True) + 1e-20)).reshape(-1, chains * tones)
 
 
-def fit_basis(windows: Sequence[list[Track]]) -> Floats:
+def fit_basis(windows: Sequence[list[Trace]]) -> Floats:
     """For each stream, its mean amplitudes and their whitened main directions: (1 + direction, all streams' tones)."""
     bases = []
-    for tracks in zip(*windows, strict=True):
-        packets = np.concatenate([_amplitudes(track)[-8:] for track in tracks])
+    for traces in zip(*windows, strict=True):
+        packets = np.concatenate([_amplitudes(trace)[-8:] for trace in traces])
         basis = np.zeros((1 + DIRECTIONS, packets.shape[1]), np.float32)
         if min(packets.shape) > 1 and np.ptp(packets, axis=0).any():
             basis[0] = packets.mean(axis=0)
@@ -40,7 +40,7 @@ def fit_basis(windows: Sequence[list[Track]]) -> Floats:
     return np.hstack(bases)
 
 
-def window_key(window: list[Track], basis: Floats) -> Floats:
+def window_key(window: list[Trace], basis: Floats) -> Floats:
     """The matrix logarithm of each stream's second moments along the basis."""
     keys, start = [], 0
     for amplitudes in map(_amplitudes, window):

@@ -6,22 +6,24 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
+from csi2pc_model.dataset.calibration import Calibration
+from csi2pc_model.dataset.pairs import Pairs, spread_frames
 from csi2pc_model.files import staged
-from csi2pc_model.network.card import Card, Settings, Source
-from csi2pc_model.network.features import extract
-from csi2pc_model.network.folder import write_folder
-from csi2pc_model.recordings.pairs import Pairs, spread_frames
+from csi2pc_model.model.card import Card, Settings, UsedRecording
+from csi2pc_model.model.features import extract
+from csi2pc_model.model.folder import write_folder
 from csi2pc_model.training.examples import save_examples
-from csi2pc_model.training.sites import Survey
 
 PROBE_WINDOWS = 12
 
 
-def sources(recordings: Sequence[Pairs], *, held_out: bool) -> list[Source]:
-    return [Source(name=pairs.name, digest=pairs.digest, held_out=held_out) for pairs in recordings]
+def sources(recordings: Sequence[Pairs], *, held_out: bool) -> list[UsedRecording]:
+    return [UsedRecording(name=pairs.name, digest=pairs.digest, held_out=held_out) for pairs in recordings]
 
 
-def describe(settings: Settings, found: Survey, trained_on: list[Source], history: list[dict[str, float]]) -> Card:
+def describe(
+    settings: Settings, found: Calibration, trained_on: list[UsedRecording], history: list[dict[str, float]]
+) -> Card:
     return Card(
         network=settings,
         streams=found.recordings[0][0].streams,
@@ -34,7 +36,7 @@ def describe(settings: Settings, found: Survey, trained_on: list[Source], histor
     )
 
 
-def save_model(out: Path, card: Card, network: nn.Module, found: Survey, earlier: Path | None = None) -> None:
+def save_model(out: Path, card: Card, network: nn.Module, found: Calibration, earlier: Path | None = None) -> None:
     settings, train = card.network, [pairs for pairs, _ in found.recordings]
     windows = [pairs.window_at(frame, settings.window_s) for pairs, frame in spread_frames(train, PROBE_WINDOWS)]
     probe = np.stack([extract(window, found.sites, settings).values for window in windows])

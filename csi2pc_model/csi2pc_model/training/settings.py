@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_larger
-from csi2pc_model.network.card import Settings, explain, read_card
+from csi2pc_model.model.card import Settings, explain, read_card
 
 MOST_BYTES = 2**16
 ADAPTING = {"fast": {"steps": 2000}, "paper": {"epochs": 2}}

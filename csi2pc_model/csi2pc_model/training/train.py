@@ -10,23 +10,23 @@ from typing import Any, NamedTuple
 import torch
 from threadpoolctl import threadpool_limits
 
+from csi2pc_model.dataset.calibration import calibrate_sites
+from csi2pc_model.dataset.pairs import Pairs, load_pairs, with_scans
+from csi2pc_model.dataset.split import hold_out, split
 from csi2pc_model.files import UNFINISHED, refuse_unwritable, working_folder
-from csi2pc_model.network.card import Card, read_card
-from csi2pc_model.network.fast_settings import MOST_DIRECTIONS, FastSettings
-from csi2pc_model.network.folder import build_network, read_folder, refuse_too_large
-from csi2pc_model.network.paper import PaperNetwork
-from csi2pc_model.network.paper_input import paper_layout
-from csi2pc_model.network.runtime_torch import with_weights
-from csi2pc_model.recordings.pairs import Pairs, load_pairs, with_scans
+from csi2pc_model.model.card import Card, read_card
+from csi2pc_model.model.folder import build_network, read_folder, refuse_too_large
+from csi2pc_model.presets.fast.settings import MOST_DIRECTIONS, FastSettings
+from csi2pc_model.presets.fast.task import FastTask
+from csi2pc_model.presets.paper.features import paper_layout
+from csi2pc_model.presets.paper.network import PaperNetwork
+from csi2pc_model.presets.paper.task import PaperTask
 from csi2pc_model.recordings.recording import Recording
-from csi2pc_model.terminal import say
-from csi2pc_model.training.fast import FastTask
+from csi2pc_model.reporting import inform, warn
+from csi2pc_model.runtime.torch_runner import with_weights
 from csi2pc_model.training.loop import fit
-from csi2pc_model.training.paper import PaperTask
 from csi2pc_model.training.saving import describe, save_model, sources
 from csi2pc_model.training.settings import choose_settings
-from csi2pc_model.training.sites import survey
-from csi2pc_model.training.split import hold_out, split
 from csi2pc_model.training.stepper import is_leader
 
 
@@ -44,7 +44,7 @@ def divide(recordings: Sequence[Recording], protocol: str | None = None, start_f
     if not (data.train and data.validation):
         data = Data(*hold_out(paired))
     frames = (f"{sum(map(len, part)):,} frames of {len(part)} recordings" for part in data)
-    say("Training on {}, validating on {}".format(*frames) + f", leaving {len(test)} to test" * bool(test))
+    inform("Training on {}, validating on {}".format(*frames) + f", leaving {len(test)} to test" * bool(test))
     return data
 
 
@@ -72,14 +72,14 @@ def train_on(
     run = hashlib.sha256(repr([settings, seed, start_from, [s.digest for s in used]]).encode()).hexdigest()[:8]
     state = working_folder(out) / f"{UNFINISHED}{out.absolute().name}.{run}.resume"
     if resume and not state.exists():
-        say(f"{out} has no interrupted run with this data and these settings, so training starts from the beginning")
+        warn(f"{out} has no interrupted run with this data and these settings, so training starts from the beginning")
     elif not resume and state.exists():
-        say(f"{out} has an interrupted run, which this one will replace; to go on with it, stop now and add --resume")
+        warn(f"{out} has an interrupted run, which this one will replace; to go on with it, stop now and add --resume")
 
     # Small products gain nothing from more threads, and on a busy machine their waiting costs a hundred times the work.
     torch.get_num_threads()  # torch sets its own count on first use, which would undo the limit
     with threadpool_limits(1, None if isinstance(settings, FastSettings) else "blas"):
-        found = survey(
+        found = calibrate_sites(
             data.train, getattr(settings, "directions", 0), settings.window_s, earlier.sites if earlier else ()
         )
         network: Any = with_weights(partial(build_network, earlier.card), earlier.weights) if earlier else None

@@ -9,7 +9,7 @@ def command(
     quick: Annotated[bool, typer.Option("--quick", help="Only check that it runs, with a tiny paper network.")] = False,
 ) -> None:
     """Time the product beside the paper's network in stock PyTorch. It takes a few minutes."""
-    from csi2pc_model.evaluation.bench import FULL, QUICK, bench, machine
+    from csi2pc_model.cli.bench import FULL, QUICK, bench, machine
 
     rows = bench(QUICK if quick else FULL)
     if as_json:

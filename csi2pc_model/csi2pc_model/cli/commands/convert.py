@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from csi2pc_model.cli import options
-from csi2pc_model.terminal import show
+from csi2pc_model.cli.terminal import show
 
 
 def command(

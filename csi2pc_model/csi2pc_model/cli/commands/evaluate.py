@@ -6,9 +6,9 @@ import typer
 
 from csi2pc_model.choices import SplitProtocol
 from csi2pc_model.cli import options
+from csi2pc_model.cli.terminal import say
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_unwritable
-from csi2pc_model.terminal import say
 
 
 def command(
@@ -33,13 +33,13 @@ def command(
             raise InputError(report, "is a folder; --report takes a new file, such as report.html")
         refuse_unwritable(report)
 
+    from csi2pc_model.dataset.split import split
     from csi2pc_model.evaluation.evaluate import evaluate
     from csi2pc_model.evaluation.report import write_report
     from csi2pc_model.evaluation.summary import summarise
     from csi2pc_model.evaluation.table import print_summary
-    from csi2pc_model.network.model import load
+    from csi2pc_model.model.model import load
     from csi2pc_model.recordings.read import find_recordings
-    from csi2pc_model.training.split import split
 
     loaded = load(model)
     recordings = find_recordings(

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from csi2pc_model.terminal import show
+from csi2pc_model.cli.terminal import show
 
 
 def command(
@@ -11,7 +11,7 @@ def command(
     out: Annotated[Path, typer.Option(metavar="FILE.onnx", help="The new file.")],
 ) -> None:
     """Write a model's network as ONNX, for other runtimes."""
-    from csi2pc_model.network.export_model import export_model
+    from csi2pc_model.model.export import export_model
 
     export_model(model, out)
     show(out)

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from csi2pc_model.cli import options
+from csi2pc_model.cli.terminal import show
 from csi2pc_model.errors import InputError
-from csi2pc_model.terminal import show
 
 
 def command(

@@ -5,7 +5,7 @@ import typer
 
 from csi2pc_model.choices import Precision
 from csi2pc_model.cli.options import Chip, CsiTopic, Format, LidarTopic, ToneOrder, Transmitter, read_options
-from csi2pc_model.terminal import show
+from csi2pc_model.cli.terminal import show
 
 
 def command(
@@ -21,9 +21,9 @@ def command(
     transmitter: Transmitter = "",
 ) -> None:
     """Write one PLY cloud a frame. Needs no LiDAR."""
-    from csi2pc_model.evaluation.predictions import write_predictions
     from csi2pc_model.files import refuse_unwritable
-    from csi2pc_model.network.model import load
+    from csi2pc_model.model.model import load
+    from csi2pc_model.model.predictions import write_predictions
     from csi2pc_model.recordings.read import find_recordings
 
     refuse_unwritable(out)

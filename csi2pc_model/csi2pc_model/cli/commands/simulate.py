@@ -3,8 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from csi2pc_model.cli.terminal import show
 from csi2pc_model.errors import InputError
-from csi2pc_model.terminal import show
 
 
 def command(

@@ -5,7 +5,7 @@ import typer
 
 from csi2pc_model.choices import Preset, SplitProtocol
 from csi2pc_model.cli.options import Crop, CsiTopic, Frame, LidarTopic, Transmitter, read_options
-from csi2pc_model.terminal import show
+from csi2pc_model.cli.terminal import show
 
 
 def command(

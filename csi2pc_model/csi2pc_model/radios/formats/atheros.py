@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 
+from csi2pc_model.csi.tones import HT20, HT40
 from csi2pc_model.radios import columns
 from csi2pc_model.radios.columns import Batch, Values, gather
 from csi2pc_model.radios.framing import Framer, Framing, Offsets
 from csi2pc_model.radios.options import Options
-from csi2pc_model.radios.tones import HT20, HT40
 
 STATUS_BYTES = 25
 CSI_AT = 2 + STATUS_BYTES

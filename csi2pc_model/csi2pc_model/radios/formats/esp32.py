@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from csi2pc_model.csi.tones import channel_hz
 from csi2pc_model.radios import columns
 from csi2pc_model.radios.columns import Batch
 from csi2pc_model.radios.formats.esp32_layouts import Layout, Mode, layouts
@@ -13,7 +14,6 @@ from csi2pc_model.radios.formats.esp32_lines import CUT, Lines
 from csi2pc_model.radios.formats.integers import integers
 from csi2pc_model.radios.framing import Offsets
 from csi2pc_model.radios.options import Options
-from csi2pc_model.radios.tones import channel_hz
 
 LEGACY_VALUES = 128  # a build for the legacy field alone prints this many, whatever `len` says
 TWELVE_BIT_BYTES = 106

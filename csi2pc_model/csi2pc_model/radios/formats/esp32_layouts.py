@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csi2pc_model.csi.tones import HE20, HT20, HT40, LEGACY, BenchSize, Tones, fixed
 from csi2pc_model.radios.framing import Offsets
-from csi2pc_model.radios.tones import HE20, HT20, HT40, LEGACY, Plan, Tones, fixed
 
 # A C5's 12-bit legacy field has every second tone.
 EVEN = LEGACY._replace(tones=fixed(tone for tone in range(-26, 26, 2) if tone))
@@ -26,7 +26,7 @@ class Mode(NamedTuple):
 class Field(NamedTuple):
     """One training field: the tone in each of its bins, and which of them are used."""
 
-    plan: Plan
+    size_: BenchSize
     tones: Sequence[int]
 
 
@@ -37,34 +37,34 @@ class Layout(NamedTuple):
     bandwidth_hz: float
 
 
-def field(plan: Plan, bins: int, order: str) -> Field:
+def field(size_: BenchSize, bins: int, order: str) -> Field:
     tones = np.arange(bins) - bins // 2
-    return Field(plan, (tones if order == "centred" else np.fft.ifftshift(tones)).tolist())
+    return Field(size_, (tones if order == "centred" else np.fft.ifftshift(tones)).tolist())
 
 
 def layout(fields: Sequence[Field], mode: Mode) -> Layout:
     """The last field is the one to read. If the one before is of its kind, they are the two streams of STBC."""
-    plan, start, bins, nulls = fields[-1].plan, 0, [], []
+    size_, start, bins, nulls = fields[-1].size_, 0, [], []
     for each in fields:
         places = {tone: start + place for place, tone in enumerate(each.tones)}
         start += len(each.tones)
-        if each.plan is plan:
-            bins.append([places[tone] for tone in plan.tones.tolist()])
+        if each.size_ is size_:
+            bins.append([places[tone] for tone in size_.tones.tolist()])
         # The older chips can smooth across tones, which leaks into the nulls beside used ones.
         reach = [0] if mode.width is None else [-1, 0, 1]
-        used = set(np.add.outer(each.plan.tones, reach).ravel().tolist())
-        nulls += [place for tone, place in places.items() if tone not in used and plan is not EVEN]
+        used = set(np.add.outer(each.size_.tones, reach).ravel().tolist())
+        nulls += [place for tone, place in places.items() if tone not in used and size_ is not EVEN]
     first = INVALID_BINS * mode.first_word_invalid
     valid = np.min(bins, axis=0) >= first
     checked = np.array([place for place in nulls if place >= first], np.int64)
     imaginary_first = 2 * np.array(bins)[:, valid, None] + np.array([1, 0])
-    return Layout(fixed(plan.tones[valid]), imaginary_first.reshape(1, len(bins), -1), checked, plan.bandwidth_hz)
+    return Layout(fixed(size_.tones[valid]), imaginary_first.reshape(1, len(bins), -1), checked, size_.bandwidth_hz)
 
 
 def older_fields(mode: Mode, order: str) -> list[list[Field]]:
     """ESP32, S2, S3 and C3. `order` is that of the 20 MHz fields."""
     legacy, narrow = field(LEGACY, 64, order), field(HT20, 64, order)
-    trimmed = [Field(plan, plan.tones.tolist()) for plan in (LEGACY, HT20)]  # console_test drops the nulls
+    trimmed = [Field(size_, size_.tones.tolist()) for size_ in (LEGACY, HT20)]  # console_test drops the nulls
     if mode.width:
         wide, stbc = field(HT40, 128, "fft"), field(HT40, 121, "fft")
         return [[legacy], [wide], [legacy, wide], [legacy, stbc, stbc], trimmed[:1]]

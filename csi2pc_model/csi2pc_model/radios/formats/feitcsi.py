@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from csi2pc_model.csi.packet import MAX_TONES
 from csi2pc_model.radios import columns
 from csi2pc_model.radios.columns import Batch, gather
 from csi2pc_model.radios.formats import intel_ax
 from csi2pc_model.radios.framing import Framer, Framing
 from csi2pc_model.radios.options import Options
-from csi2pc_model.radios.packet import MAX_TONES
 
 SHAPE = columns.fields(receive=("u1", 46), transmit=("u1", 47), tones=("<u4", 52))
 HIGH_EFFICIENCY = 4  # the modulation, in bits 8 to 10 of the rate

@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from csi2pc_model.csi.tones import fixed, mirrored
 from csi2pc_model.radios import columns
 from csi2pc_model.radios.columns import Batch, Values, gather
 from csi2pc_model.radios.framing import Framer, Framing, Offsets
 from csi2pc_model.radios.options import Options
-from csi2pc_model.radios.tones import fixed, mirrored
 
 CSI, FRAME = 0xBB, 0xC1
 CSI_AT = 23

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi2pc_model.radios import tones
+from csi2pc_model.csi import tones
 from csi2pc_model.radios.columns import Values, as_complex, fields, gather
 from csi2pc_model.radios.framing import Offsets
 
@@ -27,16 +27,16 @@ class Layout(NamedTuple):
 @lru_cache(64)
 def layout(count: int, high_efficiency: bool) -> Layout | None:
     """Pilots are left out, since the firmware reports them as zero or not at all."""
-    for plan in PLANS[high_efficiency]:
-        places = np.flatnonzero(~np.isin(plan.tones, plan.pilots))
-        kept, half = tones.fixed(plan.tones[places]), len(plan.tones) // 2
+    for size_ in PLANS[high_efficiency]:
+        places = np.flatnonzero(~np.isin(size_.tones, size_.pilots))
+        kept, half = tones.fixed(size_.tones[places]), len(size_.tones) // 2
         padding = 2 ** half.bit_length() - half  # some firmware pads the lower half of 160 MHz to a power of two
-        if count == len(plan.tones):
-            return Layout(count, places, kept, plan.bandwidth_hz)
+        if count == len(size_.tones):
+            return Layout(count, places, kept, size_.bandwidth_hz)
         if count == len(places):
-            return Layout(count, np.arange(count), kept, plan.bandwidth_hz)
-        if count == len(plan.tones) + padding and plan.bandwidth_hz == 160e6:
-            return Layout(count, places + padding * (places >= half), kept, plan.bandwidth_hz)
+            return Layout(count, np.arange(count), kept, size_.bandwidth_hz)
+        if count == len(size_.tones) + padding and size_.bandwidth_hz == 160e6:
+            return Layout(count, places + padding * (places >= half), kept, size_.bandwidth_hz)
     return None
 
 

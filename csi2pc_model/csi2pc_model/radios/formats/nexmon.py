@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from csi2pc_model.csi.tones import HT20, HT40, VHT80, channel_hz, fixed
 from csi2pc_model.radios import columns
 from csi2pc_model.radios.columns import Batch, Values, gather
 from csi2pc_model.radios.formats.pcap import Datagrams, Pcap
 from csi2pc_model.radios.framing import CUT, Offsets
 from csi2pc_model.radios.options import Options
-from csi2pc_model.radios.tones import HT20, HT40, VHT80, channel_hz, fixed
 
 MAGIC = 0x1111
 CSI_AT = 18
@@ -28,8 +28,8 @@ HEADER = columns.fields(
 BINS = np.array([0, 0, 64, 128, 256, 0, 0, 0])  # by bits 11 to 13 of the chanspec
 # The firmware writes PHY status over tone +28 at 20 MHz, and over +2 otherwise.
 TONES = {
-    bins: fixed(plan.tones[plan.tones != overwritten])
-    for bins, plan, overwritten in ((64, HT20, 28), (128, HT40, 2), (256, VHT80, 2))
+    bins: fixed(size_.tones[size_.tones != overwritten])
+    for bins, size_, overwritten in ((64, HT20, 28), (128, HT40, 2), (256, VHT80, 2))
 }
 CHIPS = {1: "4339", 3: "4358", 0xDEAD: "4358", 101: "43455c0", 0xA6DC: "43455c0", 106: "4366c0", 0xE834: "4366c0"}
 FLOATS = {"4358": (5, 8), "4366c0": (6, 11)}  # bits of exponent and of magnitude

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from csi2pc_model.csi.packet import MAX_CHAINS, MAX_TONES
+from csi2pc_model.csi.tones import Tones, fixed
 from csi2pc_model.radios import columns
 from csi2pc_model.radios.columns import Batch, Values, fields, gather
 from csi2pc_model.radios.formats import atheros, intel5300, intel_ax
 from csi2pc_model.radios.framing import Framer, Framing, Offsets
 from csi2pc_model.radios.options import Options
-from csi2pc_model.radios.packet import MAX_CHAINS, MAX_TONES
-from csi2pc_model.radios.tones import Tones, fixed
 
 MAGIC = b"\x15\x03\x15\x20"
 MAX_RECORD = 16 << 20

@@ -1,0 +1,1 @@
+"""The packet, streams of packets, their clocks, and signal processing that any preset may use."""

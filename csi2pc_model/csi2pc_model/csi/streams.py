@@ -1,0 +1,136 @@
+"""From packets as they come, with transmitters and shapes mixed, to a window that holds one stream a receiver."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, starmap
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi2pc_model.csi.clocks import JUMP_NS
+from csi2pc_model.csi.packet import Packet, Stream
+from csi2pc_model.errors import InputError
+
+BLOCK_PACKETS = 128  # few enough to stay in the processor's cache
+LATE_PACKETS = 16  # this many in a row from before a window mean that it has been passed
+
+
+class Trace(NamedTuple):
+    """Packets of one stream, in order of time."""
+
+    stream: Stream
+    stamps: NDArray[np.int64]  # (packet,)
+    values: NDArray[np.complex64]  # (packet, receive * transmit, tone)
+
+
+def layout(stream: Stream) -> tuple[int, int, tuple[int, ...]]:
+    """What a model needs to be the same."""
+    return stream.receive_count, stream.transmit_count, stream.tones
+
+
+def choose_streams(counts: Counter[Stream], wanted: Sequence[Stream] | None = None) -> list[Stream]:
+    """The match for each wanted stream or, with none wanted, each receiver's dominant stream."""
+    heard = sorted(counts, key=lambda stream: (-counts[stream], stream))
+    if wanted is None:
+        return sorted({stream.receiver: stream for stream in reversed(heard)}.values())
+    chosen = []
+    for want in wanted:
+        fits = [s for s in heard if layout(s) == layout(want) and (len(wanted) == 1 or s.receiver == want.receiver)]
+        if not fits:
+            raise InputError("CSI", _mismatch(want, heard))
+        chosen.append(min(fits, key=lambda s: (s.transmitter != want.transmitter, s.receiver != want.receiver)))
+    return chosen
+
+
+def _mismatch(want: Stream, heard: list[Stream]) -> str:
+    def describe(stream: Stream) -> str:
+        renumbered = len(stream.tones) == len(want.tones) and stream.tones != want.tones
+        return f"{stream} (other subcarriers)" if renumbered else str(stream)
+
+    others = f" and {len(heard) - 4} more" if len(heard) > 4 else ""
+    return f"the model needs {want}, but heard {'; '.join(map(describe, heard[:4])) or 'nothing'}{others}"
+
+
+def by_stream(packets: Iterable[Packet]) -> dict[Stream, list[Packet]]:
+    groups: defaultdict[tuple, list[Packet]] = defaultdict(list)
+    last = None
+    for packet in packets:  # this key is several times cheaper than Packet.stream, and cheaper to compare than to hash
+        if (key := (packet.receiver, packet.transmitter, packet.values.shape, packet.tones.tobytes())) != last:
+            last, add = key, groups[key].append
+        add(packet)
+    return {group[0].stream: group for group in groups.values()}
+
+
+def stack(stream: Stream, packets: Sequence[Packet]) -> Trace:
+    """One or more packets of a stream as arrays."""
+    packets = sorted(packets, key=attrgetter("stamp_ns"))
+    values = np.ascontiguousarray(np.concatenate([packet.values for packet in packets]), np.complex64)
+    stamps = np.array([packet.stamp_ns for packet in packets], np.int64)
+    return Trace(stream, stamps, values.reshape(len(packets), -1, len(stream.tones)))
+
+
+def usable(trace: Trace) -> Trace:
+    """Values that are not finite become 0, in place, and packets of only zeros are left out."""
+    stream, stamps, values = trace
+    parts = values.view(np.float32).reshape(len(values), -1)
+    power = np.einsum("ij,ij->i", parts, parts)
+    if not np.isfinite(power).all():
+        values[~np.isfinite(values)] = 0
+        power = np.einsum("ij,ij->i", parts, parts)
+    kept = np.isfinite(power) & (power > 0)
+    return trace if kept.all() else Trace(stream, stamps[kept], values[kept])
+
+
+def in_traces(packets: Iterator[Packet]) -> Iterator[Trace]:
+    """Any number of packets, as a succession of short traces."""
+    while block := list(islice(packets, BLOCK_PACKETS)):
+        yield from starmap(stack, by_stream(block).items())
+
+
+def window(packets: Sequence[Packet], wanted: Sequence[Stream] | None, seconds: float) -> list[Trace]:
+    """The newest `seconds` of each chosen stream, ending at the first one's newest packet.
+
+    `packets` are in order of arrival. Those from before a jump back in time are left out.
+    """
+    if not len(packets):
+        raise InputError("CSI", "there are no packets")
+    span_ns, last_ns = round(seconds * 1e9), packets[-1].stamp_ns
+    groups = by_stream(_since(packets, last_ns - span_ns))
+    chosen = choose_streams(Counter({stream: len(group) for stream, group in groups.items()}), wanted)
+    end_ns = max(packet.stamp_ns for packet in groups[chosen[0]])
+    if end_ns < last_ns:
+        groups = by_stream(_since(packets, end_ns - span_ns))
+    traces = []
+    for stream in chosen:
+        _, stamps, values = usable(stack(stream, groups[stream]))
+        part = window_slice(stamps, end_ns, seconds)
+        traces.append(Trace(stream, stamps[part], values[part]))
+    if not len(traces[0].stamps):
+        raise InputError("CSI", "the newest packets hold only zeros or NaN")
+    return traces
+
+
+def window_slice(stamps: NDArray[np.int64], end_ns: int, seconds: float) -> slice:
+    """Where `end - seconds < stamp <= end`."""
+    return slice(*stamps.searchsorted((end_ns - round(seconds * 1e9), end_ns), "right").tolist())
+
+
+def _since(packets: Sequence[Packet], start_ns: int) -> list[Packet]:
+    """The packets stamped after `start_ns` and since the last jump back. Older ones are not visited."""
+    kept = []
+    passed = 0
+    later: dict[str, tuple[int, int]] = {}  # each receiver's next two stamps
+    for packet in reversed(packets):
+        stamp = packet.stamp_ns
+        following, after_that = later.get(packet.receiver) or (stamp, stamp)
+        if stamp - following > JUMP_NS and stamp - after_that > JUMP_NS:  # as in JumpWatch, it takes two
+            break
+        later[packet.receiver] = stamp, following
+        if stamp > start_ns:
+            kept.append(packet)
+            passed = 0
+        elif (passed := passed + 1) == LATE_PACKETS:
+            break
+    return kept[::-1]

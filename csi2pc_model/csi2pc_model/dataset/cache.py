@@ -1,0 +1,168 @@
+"""Reads each recording once, into plain arrays on disk that are good until its files change.
+
+An entry is a folder: index.json, stamps.npz, points.f32, and one N.c64 of values for each stream.
+"""
+
+import atexit
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from csi2pc_model.csi.packet import Stream
+from csi2pc_model.csi.streams import Trace, in_traces, usable
+from csi2pc_model.errors import InputError
+from csi2pc_model.files import cache_folder, prune, staged
+from csi2pc_model.processes import parallel_map
+from csi2pc_model.recordings.mmfi import Action
+from csi2pc_model.recordings.recording import Recording, source_of, with_progress
+from csi2pc_model.reporting import progress
+from csi2pc_model.truth.clouds import TRUTH_POINTS, ground_truth
+
+VERSION = (version("csi2pc_model"), 1)  # raise the number when a reader or an entry changes within a release
+
+
+class Entry:
+    """A cached recording. It holds no file open."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        index = json.loads((folder / "index.json").read_bytes())
+        if any((folder / name).stat().st_size != size for name, size in index["sizes"].items()):
+            raise ValueError("a file of the entry has been cut")
+        self.streams = [Stream._make([*fields[:-1], tuple(fields[-1])]) for fields in index["streams"]]
+        self.digest: str = index["digest"]
+        self.frames: list[tuple[str, int]] = index["frames"]
+        self.skipped = Counter[str](index["skipped"])
+        self.notices: list[str] = index["notices"]
+        self.scan_fault: str = index["scan_fault"]
+        with np.load(folder / "stamps.npz") as arrays:
+            self.stamps = {stream: arrays[str(number)] for number, stream in enumerate(self.streams)}
+            self.scan_stamps, self.scan_starts = arrays["scans"], arrays["scan_starts"]
+
+    def values_file(self, stream: Stream) -> Path:
+        return self.folder / f"{self.streams.index(stream)}.c64"
+
+
+def cached(recordings: Sequence[Recording]) -> list[Entry | InputError]:
+    """Each recording's entry, or why it cannot be read. Those on disk are read in parallel."""
+    root = cache_folder("recordings")
+    folders = [_folder(root, recording) for recording in recordings]
+    results = {folder: entry for folder in folders if (entry := _existing(folder))}
+    prune(root, *results)
+    missing = {
+        folder: recording for folder, recording in zip(folders, recordings, strict=True) if folder not in results
+    }
+    faults = dict(zip(missing, _fill_all(missing), strict=True))
+    return [results.get(folder) or faults[folder] or Entry(folder) for folder in folders]
+
+
+def _folder(root: Path, recording: Recording) -> Path:
+    if not (source := source_of(recording)):
+        holder = tempfile.mkdtemp(prefix="passing-", dir=root)
+        atexit.register(shutil.rmtree, holder, ignore_errors=True)
+        return Path(holder)
+    key = hashlib.sha256(ascii((VERSION, source)).encode())
+    for file in source.files():
+        with suppress(OSError):  # the reader counts it
+            stat = os.stat(file)
+            key.update(b"%b %d %d %d" % (os.fsencode(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    return root / key.hexdigest()[:32]
+
+
+def _existing(folder: Path) -> Entry | None:
+    if not folder.exists():
+        return None
+    try:
+        return Entry(folder)
+    except (OSError, ValueError):  # empty, or harmed
+        shutil.rmtree(folder, ignore_errors=True)
+        return None
+
+
+def _fill_all(jobs: dict[Path, Recording]) -> list[InputError | None]:
+    if len(jobs) < 2:
+        return [_fill(folder, recording, show=True) for folder, recording in jobs.items()]
+    spread: Any = parallel_map if all(map(source_of, jobs.values())) else map  # what is in memory may not pickle
+    return list(progress(spread(_fill, list(jobs), list(jobs.values())), "reading recordings", len(jobs)))
+
+
+def _fill(folder: Path, recording: Recording, show: bool = False) -> InputError | None:
+    try:
+        with staged(folder) as draft:
+            draft.mkdir()
+            _write_entry(draft, with_progress(recording) if show else recording)
+    except (InputError, OSError) as error:
+        if (folder / "index.json").exists():  # another process was quicker
+            return None
+        if isinstance(error, InputError):
+            return error
+        raise InputError(
+            error.filename or folder.parent, f"{error.strerror} (XDG_CACHE_HOME moves the cache)"
+        ) from error
+    return None
+
+
+def _write_entry(folder: Path, recording: Recording) -> None:
+    skipped = Counter[str]()
+    action = source if isinstance(source := source_of(recording), Action) else None
+    stamps, index = _write_traces(folder, action.traces() if action else in_traces(recording.packets()), skipped)
+    scan_stamps, sizes, scan_fault = [], [0], ""
+    with (folder / "points.f32").open("wb", buffering=1 << 20) as file:
+        try:
+            for stamp_ns, points, _ in recording.scans():
+                points = ground_truth(points) if len(points) > TRUTH_POINTS else points
+                if len(points):
+                    file.write(np.ascontiguousarray(points, np.float32).data)
+                    scan_stamps.append(stamp_ns)
+                    sizes.append(len(points))
+        except InputError as error:  # prediction needs no LiDAR
+            scan_stamps, sizes, scan_fault = [], [0], error.cause
+    np.savez(folder / "stamps.npz", scans=np.array(scan_stamps, np.int64), scan_starts=np.cumsum(sizes), **stamps)
+    index |= {
+        "frames": action.frames() if action else [],
+        "skipped": recording.skipped + skipped,
+        "notices": sorted(recording.notices),
+        "scan_fault": scan_fault,
+        "sizes": {file.name: file.stat().st_size for file in folder.iterdir()},
+    }
+    (folder / "index.json").write_text(json.dumps(index))
+
+
+def _write_traces(
+    folder: Path, traces: Iterator[Trace], skipped: Counter[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Write each stream's values in order of time. Gives the stamps by file, and the index's part on CSI."""
+    files: dict[Stream, Path] = {}
+    stamps = defaultdict(list)
+    sums: dict[Stream, Any] = {}  # blind to the packets' order and stamps, which a copy may change
+    for trace in traces:
+        stream, kept, values = usable(trace)
+        skipped["packet holds only zeros or NaN"] += len(trace.stamps) - len(kept)
+        if len(kept):
+            with files.setdefault(stream, folder / f"{len(files)}.c64").open("ab") as file:
+                file.write(values.data)
+            stamps[stream].append(kept)
+            sums[stream] = sums.get(stream, 0) + values.view(np.uint64).sum(axis=0)
+    digest = hashlib.sha256(b"".join(sorted(total.tobytes() for total in sums.values()))).hexdigest()[:32]
+    ordered = {file.stem: _put_in_order(file, np.concatenate(stamps[stream])) for stream, file in files.items()}
+    return ordered, {"streams": list(files), "digest": digest}
+
+
+def _put_in_order(file: Path, stamps: np.ndarray) -> np.ndarray:
+    """Sort a file's packets by their stamps, where some came late."""
+    if (np.diff(stamps) >= 0).all():
+        return stamps
+    order, size = np.argsort(stamps, kind="stable"), file.stat().st_size // len(stamps)
+    with staged(file, replace=True) as draft, file.open("rb") as unsorted, draft.open("wb") as out:
+        out.writelines(os.pread(unsorted.fileno(), size, int(row) * size) for row in order)
+    return stamps[order]

@@ -1,0 +1,176 @@
+"""Recordings made ready for a model: windows of CSI and the scans that they pair with, read from the cache."""
+
+from collections import Counter
+from collections.abc import Sequence
+from copy import copy
+
+import numpy as np
+
+from csi2pc_model.csi.packet import Stream
+from csi2pc_model.csi.rate_limiter import RateLimiter
+from csi2pc_model.csi.streams import Trace, choose_streams, layout, window_slice
+from csi2pc_model.dataset.cache import Entry, cached
+from csi2pc_model.dataset.pairing import TOLERANCE_S, nearest_packets
+from csi2pc_model.errors import InputError
+from csi2pc_model.recordings.recording import Recording
+from csi2pc_model.recordings.warnings import nothing_read, report, warnings_of
+from csi2pc_model.reporting import warn
+from csi2pc_model.truth.scan import Points
+
+SILENT_NS = 250_000_000  # a receiver not heard for this long is missing from a window
+
+
+class Pairs:
+    """One recording. It holds no file open and pickles small; `window` and `scan` read only what they return."""
+
+    def __init__(self, recording: Recording, entry: Entry, streams: list[Stream]) -> None:
+        self.name, self.labels, self.frame_id = recording.name, recording.labels, recording.frame_id
+        self.path = recording.path or recording.name
+        self.simulated = recording.simulated
+        self.digest = entry.digest
+        self.streams = streams
+        self.stamps = [entry.stamps[stream] for stream in streams]
+        self._entry = entry
+        self._files = [str(entry.values_file(stream)) for stream in streams]
+        nearest = nearest_packets(self.stamps[0], entry.scan_stamps, framed=bool(entry.frames))
+        ends = self.stamps[0][nearest]
+        paired = (nearest >= 0) & self._all_heard(ends)
+        self._scans = np.flatnonzero(paired)[np.argsort(ends[paired], kind="stable")]
+        self.ends = ends[self._scans]
+        far = int((nearest < 0).sum())
+        why = "scan lacks its CSI frame" if entry.frames else f"scan has no packet within {TOLERANCE_S * 1000:.0f} ms"
+        silent = len(paired) - len(self) - far
+        self.skipped = entry.skipped + Counter({why: far, "scan came while a receiver was silent": silent})
+
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    @property
+    def traces(self) -> list[Trace]:
+        """The whole recording, mapped into memory. Its files stay open, and what is read resident, until dropped."""
+        return [
+            Trace(stream, stamps, np.asarray(np.memmap(file, np.complex64, "r")).reshape(-1, *_shape(stream)))
+            for stream, stamps, file in zip(self.streams, self.stamps, self._files, strict=True)
+        ]
+
+    def window(self, end_ns: int, seconds: float) -> list[Trace]:
+        traces = []
+        for stream, stamps, file in zip(self.streams, self.stamps, self._files, strict=True):
+            part = window_slice(stamps, end_ns, seconds)
+            values = _rows(file, part.start, np.empty((part.stop - part.start, *_shape(stream)), np.complex64))
+            traces.append(Trace(stream, stamps[part], values))
+        return traces
+
+    def window_at(self, index: int, seconds: float) -> list[Trace]:
+        """The window that pairs with `scan(index)`."""
+        return self.window(int(self.ends[index]), seconds)
+
+    def scan(self, index: int) -> Points:
+        start, stop = self._entry.scan_starts[self._scans[index] :][:2].tolist()
+        return _rows(f"{self._entry.folder}/points.f32", start, np.empty((stop - start, 3), np.float32))
+
+    def part(self, frames: slice) -> "Pairs":
+        """A copy with only those of the paired scans."""
+        part = copy(self)
+        part.ends, part._scans = self.ends[frames], self._scans[frames]
+        return part
+
+    def moments(self, rate_hz: float = 10) -> list[tuple[str, int]]:
+        """A name and a window's end for each cloud to predict: MM-Fi's frames, else the scans, else `rate_hz`."""
+        stamps = self.stamps[0]
+        if self._entry.frames:
+            names, frame_ends = zip(*self._entry.frames, strict=True)
+            counts = stamps.searchsorted(frame_ends, "right")
+            has_packets = np.diff(counts, prepend=0) > 0
+            return [(names[i], int(stamps[counts[i] - 1])) for i in np.flatnonzero(has_packets)]
+        ends = self.ends.tolist() or filter(RateLimiter(rate_hz).due, stamps[self._all_heard(stamps)].tolist())
+        return [(f"frame{number:06}", end_ns) for number, end_ns in enumerate(ends, 1)]
+
+    def why_unpaired(self) -> str:
+        """The cause, for a recording with no pairs."""
+        scans, packets = self._entry.scan_stamps, self.stamps[0]
+        if not len(scans):
+            return self._entry.scan_fault or nothing_read("LiDAR scans", self._entry.skipped)
+        if scans.min() > packets[-1] or scans.max() < packets[0]:
+            csi, lidar = (f"{stamps.min() / 1e9:.1f} to {stamps.max() / 1e9:.1f} s" for stamps in (packets, scans))
+            return f"its CSI ({csi}) and its LiDAR ({lidar}) do not overlap in time"
+        return f"none of its {len(scans):,} scans has a packet of every receiver near it; send packets more often"
+
+    def _all_heard(self, ends: np.ndarray) -> np.ndarray:
+        heard = [s.searchsorted(ends, "right") > s.searchsorted(ends - SILENT_NS, "right") for s in self.stamps]
+        return np.all(heard, axis=0)
+
+
+Frame = tuple[Pairs, int]
+
+
+def spread_frames(recordings: Sequence[Pairs], most: int) -> list[Frame]:
+    """At most `most` frames, evenly spaced over all the recordings."""
+    starts = np.cumsum([0, *map(len, recordings)])
+    chosen = np.linspace(0, starts[-1] - 1, min(most, starts[-1])).round().astype(int)
+    owners = np.searchsorted(starts, chosen, side="right") - 1
+    return [(recordings[owner], int(frame - starts[owner])) for owner, frame in zip(owners, chosen, strict=True)]
+
+
+def _shape(stream: Stream) -> tuple[int, int]:
+    return stream.receive_count * stream.transmit_count, len(stream.tones)
+
+
+def _rows(file: str, start: int, out: np.ndarray) -> np.ndarray:
+    """Fill `out` from that row on. Unlike a mapping, a read leaves nothing resident."""
+    with open(file, "rb") as stream:
+        stream.seek(start * out.strides[0])
+        stream.readinto(out.data)
+    return out
+
+
+def load_pairs(recordings: Sequence[Recording], wanted: Sequence[Stream] | None = None) -> list[Pairs]:
+    """The recordings that have the wanted streams, or else the dominant ones, whether they have LiDAR or not.
+
+    Says what it leaves out, and raises InputError if that is everything.
+    """
+    faults, readable = [], []
+    for recording, entry in zip(recordings, cached(recordings), strict=True):
+        if isinstance(entry, InputError):
+            faults.append(entry)
+        elif not entry.streams:
+            faults.append(InputError(recording.path or recording.name, nothing_read("CSI", entry.skipped)))
+        else:
+            readable.append((recording, entry, Counter({s: len(stamps) for s, stamps in entry.stamps.items()})))
+    if wanted is None and readable:
+        wanted = _dominant([counts for _, _, counts in readable])
+    loaded, notices = [], []
+    for recording, entry, counts in readable:
+        try:
+            loaded.append(pairs := Pairs(recording, entry, choose_streams(counts, wanted)))
+        except InputError as error:
+            faults.append(InputError(recording.path or recording.name, error.cause))
+            continue
+        notices += warnings_of(pairs.name, entry.notices, pairs.skipped)
+    report(faults, notices, anything_left=bool(loaded))
+    return loaded
+
+
+def with_scans(loaded: Sequence[Pairs]) -> list[Pairs]:
+    """Those that can be trained or scored on. Says why the others cannot, and raises InputError if none can."""
+    paired = [pairs for pairs in loaded if len(pairs)]
+    frames = sorted({pairs.frame_id for pairs in paired})
+    notices = [f"the scans are in several frames ({', '.join(frames)}); --frame moves bags into one"] * (
+        len(frames) > 1
+    )
+    report([InputError(p.path, p.why_unpaired()) for p in loaded if not len(p)], notices, anything_left=bool(paired))
+    return paired
+
+
+def _dominant(counts: list[Counter[Stream]]) -> list[Stream]:
+    """Of the recordings' own dominant streams, those with the most packets in the layout that has the most."""
+    packets, layouts = Counter[tuple[Stream, ...]](), Counter[tuple]()
+    for heard in counts:
+        streams = tuple(choose_streams(heard))
+        packets[streams] += sum(heard[stream] for stream in streams)
+    for streams, count in packets.items():
+        layouts[tuple(map(layout, streams))] += count
+    chosen = max(packets, key=lambda streams: (layouts[tuple(map(layout, streams))], packets[streams]))
+    if len(others := set().union(*counts) - set(chosen)):
+        warn(f"using the dominant stream, {' and '.join(map(str, chosen))}; {len(others)} more heard")
+    return list(chosen)

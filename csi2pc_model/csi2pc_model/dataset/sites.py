@@ -1,0 +1,96 @@
+"""A site is one room with its radios in one placement: what the model knows of its channel and its surfaces."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi2pc_model.csi.alignment import Channel, align
+from csi2pc_model.csi.streams import Trace
+from csi2pc_model.truth.scan import Points
+
+Echo = NDArray[np.complex64]  # (..., direction): what people add to the channel
+
+CHOOSING_PACKETS = 12
+NOISE_ALLOWANCE = 2.0  # times the noise that is left in a mean
+DEEPEST_SHADOW = 30.0  # in power
+PART_S = 0.25
+
+
+class SiteChannel(NamedTuple):
+    """One receiver's channel at a site."""
+
+    reference: Channel  # the mean channel
+    weights: NDArray[np.float32]  # (chain, 1), which scale the noise to 1
+    basis: NDArray[np.complex64]  # (chain * tone, direction): where the weighted residual varies most
+    variances: NDArray[np.float32]  # (direction,)
+    projection: NDArray[np.complex64]  # (chain * tone, the network's directions), from residual to echo
+    limits: NDArray[np.float32]  # the most `departure` that is still familiar
+
+    def aligned(self, trace: Trace) -> Channel:
+        return align(trace.values, self.reference, trace.stream.tones)
+
+    def echo(self, aligned: Channel) -> Echo:
+        return aligned.reshape(len(aligned), -1) @ self.projection - self.reference.ravel() @ self.projection
+
+    def departure(self, aligned: Channel, parts: int) -> NDArray[np.float32]:
+        """How far the channel stays from the reference: along the directions that people move it, and off them.
+
+        A person's shadow passes and another room does not, so it is the least of the window's `parts`. A shadow that
+        stays weakens the packets, which magnifies residual and noise alike, so each part is taken against its noise.
+        """
+        each = max(1, len(aligned) // parts)
+        packets = aligned[len(aligned) % each :].reshape(-1, each, *self.reference.shape)
+        residual = ((packets.mean(1) - self.reference) * self.weights).reshape(len(packets), -1)
+        along = np.abs(residual.conj() @ self.basis) ** 2
+        off = (np.vecdot(residual, residual).real - along.sum(1)) / residual.shape[1]
+        # Only noise differs both from packet to packet and from tone to tone.
+        jitter = np.diff((packets[:, 0] - packets[:, -1]) * self.weights)
+        noise = (np.square(np.abs(jitter)).mean((1, 2)) / 4).clip(1, DEEPEST_SHADOW)
+        departures = np.array([(along / self.variances).mean(1), off]) / noise
+        return (departures.min(1) - NOISE_ALLOWANCE / each).astype(np.float32)
+
+    def novelty(self, stamps: NDArray[np.int64], aligned: Channel, window_s: float) -> float:
+        """Above 1, the channel is unfamiliar. A short window gives a shadow less time to pass, so it counts less."""
+        parts, whole = parts_of((stamps[-1] - stamps[0]) / 1e9), parts_of(window_s)
+        return max(0.0, float((self.departure(aligned, parts) / self.limits).max())) * (parts / whole) ** 0.5
+
+
+def parts_of(seconds: float) -> int:
+    return max(1, round(seconds / PART_S))
+
+
+class Site(NamedTuple):
+    channels: list[SiteChannel]  # one for each of the model's streams
+    room: Points  # the fixed surfaces, dense
+
+
+def nearest_site(sites: Sequence[Site], window: Sequence[Trace]) -> int:
+    """The site whose channel the window comes nearest to. It does so between shadows."""
+    if len(sites) == 1:
+        return 0
+    few = [trace._replace(values=trace.values[:: len(trace.values) // CHOOSING_PACKETS + 1].copy()) for trace in window]
+
+    def distance(site: Site) -> float:
+        pairs = [(channel, trace) for channel, trace in zip(site.channels, few, strict=True) if len(trace.values)]
+        gaps = (np.linalg.norm(channel.aligned(trace) - channel.reference, axis=(1, 2)) for channel, trace in pairs)
+        return sum(float(gap.min()) for gap in gaps)
+
+    return int(np.argmin([distance(site) for site in sites]))
+
+
+def sites_to_arrays(sites: Sequence[Site]) -> dict[str, NDArray[Any]]:
+    arrays: dict[str, NDArray[Any]] = {}
+    for i, site in enumerate(sites):
+        arrays[f"{i}.room"] = site.room
+        for j, channel in enumerate(site.channels):
+            arrays |= {f"{i}.{j}.{name}": array for name, array in channel._asdict().items()}
+    return arrays
+
+
+def sites_from_arrays(arrays: Mapping[str, NDArray[Any]], sites: int, channels: int) -> list[Site]:
+    def channel(prefix: str) -> SiteChannel:
+        return SiteChannel(*(arrays[f"{prefix}.{name}"] for name in SiteChannel._fields))
+
+    return [Site([channel(f"{i}.{j}") for j in range(channels)], arrays[f"{i}.room"]) for i in range(sites)]

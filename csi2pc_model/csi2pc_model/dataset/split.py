@@ -1,0 +1,93 @@
+"""Which recordings train, validate and test. Neighbouring frames are near copies, so none is split at random."""
+
+import re
+from collections.abc import Sequence
+from typing import Protocol, TypeVar, get_args
+
+from csi2pc_model.choices import SplitProtocol
+from csi2pc_model.dataset.pairs import Pairs
+from csi2pc_model.errors import InputError
+from csi2pc_model.recordings.recording import Labels
+
+PROTOCOLS = get_args(SplitProtocol)
+VALIDATION_SHARE = 0.1
+FEWEST_TO_SPARE_ONE = 5  # recordings of a room
+END_SHARE = 0.15
+GAP_NS = 3_000_000_000
+
+
+class Labelled(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def labels(self) -> Labels: ...
+
+
+Item = TypeVar("Item", bound=Labelled)
+
+
+def _names(items: Sequence[Labelled], label: str, fewest: int) -> list[str]:
+    """The label's values, with S2 before S10."""
+    for item in items:
+        if not getattr(item.labels, label):
+            raise InputError(item.name, f"has no {label} label, which --protocol {label} needs")
+    names = {getattr(item.labels, label) for item in items}
+    if len(names) < fewest:
+        raise InputError(f"--protocol {label}", f"needs {fewest} {label}s or more, and the data has {len(names)}")
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+
+
+def _test_subjects(subjects: list[str]) -> list[str]:
+    """MM-Fi's are S05, S10 and so on. Other names give every fifth, or the last."""
+    if all(re.fullmatch(r"S[0-9]{1,9}", name) for name in subjects):
+        fifths = [name for name in subjects if int(name[1:]) % 5 == 0]
+        if 0 < len(fifths) < len(subjects) - 1:
+            return fifths
+    return subjects[4::5] or subjects[-1:]
+
+
+def split(items: Sequence[Item], protocol: str | None) -> tuple[list[Item], list[Item], list[Item]]:
+    """Training, validation and test by the paper's protocols. With none, everything is training."""
+    if protocol is None:
+        return list(items), [], []
+    if protocol not in PROTOCOLS:
+        raise InputError("--protocol", f"must be one of {', '.join(PROTOCOLS)}, not {protocol!r}")
+    if protocol == "subject":
+        subjects = _names(items, "subject", 3)
+        tested = _test_subjects(subjects)
+        rest = [name for name in subjects if name not in tested]
+        validated = rest[15::16] or rest[-1:]  # 2 of MM-Fi's 32
+        kinds = [2 if item.labels.subject in tested else int(item.labels.subject in validated) for item in items]
+    else:
+        rooms = _names(items, "room", 2)
+        second_half = rooms[(len(rooms) + 1) // 2 :]
+        kinds = [2 * ((item.labels.room in second_half) == (protocol == "room")) for item in items]
+    train, validation, test = ([item for item, kind in zip(items, kinds, strict=True) if kind == k] for k in range(3))
+    return train, validation, test
+
+
+def hold_out(recordings: Sequence[Pairs]) -> tuple[list[Pairs], list[Pairs]]:
+    """Training and validation: a tenth of each room's recordings, whole, and never the last of an action.
+
+    Where no room can spare one, the end of each recording is held out, a window after its training part stops.
+    """
+    held: list[Pairs] = []
+    for room in dict.fromkeys(pairs.labels.room for pairs in recordings):
+        takes = [pairs for pairs in recordings if pairs.labels.room == room]
+        actions = [pairs.labels.action for pairs in takes]
+        spare = [pairs for i, pairs in enumerate(takes) if actions[i] in actions[:i]]
+        if len(takes) >= FEWEST_TO_SPARE_ONE and spare:
+            count = min(len(spare), max(1, round(len(takes) * VALIDATION_SHARE)))
+            commonest = max(actions, key=actions.count)
+            spare.sort(key=lambda pairs: pairs.labels.action != commonest)
+            held += [spare[i * len(spare) // count] for i in range(count)]
+    if held:
+        return [pairs for pairs in recordings if pairs not in held], held
+    train = []
+    for pairs in recordings:
+        cut = min(len(pairs) - 1, int(len(pairs) * (1 - END_SHARE)))
+        gap = cut - int(pairs.ends.searchsorted(pairs.ends[cut] - GAP_NS, "right"))
+        train.append(pairs.part(slice(max(1, cut - min(gap, cut // 4)))))
+        held.append(pairs.part(slice(cut, None)))
+    return train, held

@@ -1,0 +1,1 @@
+"""The logic of the nodes, with no ROS: buffers, takes, playing and replay."""

@@ -1,0 +1,68 @@
+"""The newest packets of a running stream: when they are due a cloud, and when they are too old for one."""
+
+from collections import deque
+
+from csi2pc_model.csi.clocks import JumpWatch
+from csi2pc_model.csi.packet import Packet
+from csi2pc_model.csi.rate_limiter import RateLimiter
+
+KEPT_NS = 4_000_000_000  # more than the longest window, so that another model can take over at once
+KEPT_PACKETS = 20_000
+
+
+class LiveBuffer:
+    """Times are in nanoseconds: `now_ns` on the clock that stamps should be on, `steady_ns` on one that never jumps."""
+
+    def __init__(self, rate_hz: float, timeout_s: float, live_only: bool = False) -> None:
+        self.packets: deque[Packet] = deque(maxlen=KEPT_PACKETS)
+        self.rate_limiter = RateLimiter(rate_hz)
+        self.age_s = 0.0  # of the last due packet, when it was judged
+        self._timeout_s, self._live_only = timeout_s, live_only
+        self._watch = JumpWatch()
+        self._was_current = False
+        self._arrived_ns = self._advanced_ns = 0
+
+    def add(self, packet: Packet, steady_ns: int) -> bool:
+        """Whether this packet is due a cloud."""
+        stamp_ns = packet.stamp_ns
+        if not self.packets or stamp_ns != self.packets[-1].stamp_ns:
+            self._advanced_ns = steady_ns
+        self._arrived_ns = steady_ns
+        self.packets.append(packet)
+        if self._watch.jumped(stamp_ns):
+            self._was_current = False
+        if due := self.rate_limiter.due(stamp_ns):
+            while abs(self.packets[0].stamp_ns - stamp_ns) > KEPT_NS:
+                self.packets.popleft()
+        return due
+
+    def stale(self, now_ns: int) -> str:
+        """Why the packets are too old to show, if they are.
+
+        Stamps that have never kept up with the clock are a replay, or another clock, and nothing says that they are
+        late. Those that kept up and then fell behind are a backlog.
+        """
+        self.age_s = (now_ns - self.packets[-1].stamp_ns) / 1e9
+        if not self.off_clock:
+            self._was_current = True
+        elif self._live_only or (self._was_current and self.age_s > 0):
+            return f"stale CSI: {self.clock_notice}; look for a slow link, or synchronise the clocks"
+        return ""
+
+    @property
+    def off_clock(self) -> bool:
+        return abs(self.age_s) > self._timeout_s
+
+    @property
+    def clock_notice(self) -> str:
+        return f"its stamps are {abs(self.age_s):.1f} s {'behind' if self.age_s > 0 else 'ahead of'} the node's clock"
+
+    def stalled(self, steady_ns: int) -> str:
+        """Why nothing falls due, if that is so."""
+        if not self.packets:
+            return "no CSI yet; start a driver, and check the topic's name"
+        if (silent_s := (steady_ns - self._arrived_ns) / 1e9) > self._timeout_s:
+            return f"silent CSI: no packet for {silent_s:.0f} s; see the driver's diagnostics"
+        if (steady_ns - self._advanced_ns) / 1e9 > self._timeout_s:
+            return "stale CSI: packets arrive, but their stamps stand still"
+        return ""

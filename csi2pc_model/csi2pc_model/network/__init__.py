@@ -1,1 +1,0 @@
-"""Windows of CSI become clouds: features, the two presets and the model folder."""

@@ -1,0 +1,1 @@
+"""The kinds of model. Each has its settings, features, network and loss."""

@@ -1,0 +1,1 @@
+"""The default preset, which stores the fixed room and predicts only the people."""

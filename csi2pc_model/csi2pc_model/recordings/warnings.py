@@ -1,0 +1,33 @@
+"""Telling the user what was left out of their data, and why."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.reporting import warn
+
+MAX_LINES = 10
+
+
+def nothing_read(what: str, skipped: Counter[str]) -> str:
+    """Why a recording gave no CSI, or no LiDAR."""
+    return f"has no usable {what} ({_tally(skipped)})" if skipped else f"has no {what}"
+
+
+def warnings_of(name: str, notices: Iterable[str], skipped: Counter[str]) -> list[str]:
+    return [f"{name}: {line}" for line in sorted(notices) + ([_tally(skipped)] if skipped else [])]
+
+
+def report(faults: list[InputError], notices: list[str], *, anything_left: bool) -> None:
+    """Say which recordings are left out. If they all are, the first one's fault is the error."""
+    if faults and not anything_left:
+        raise faults[0]
+    lines = [f"leaving out {fault}" for fault in faults] + notices
+    for line in lines[:MAX_LINES]:
+        warn(line)
+    if len(lines) > MAX_LINES:
+        warn(f"and {len(lines) - MAX_LINES} more like these; csi2pc inspect lists what a recording skips")
+
+
+def _tally(skipped: Counter[str]) -> str:
+    return "skipped " + "; ".join(f"{count:,} x {reason}" for reason, count in skipped.most_common(5))

@@ -1,0 +1,1 @@
+"""Runs any torch network by this machine's fastest path."""

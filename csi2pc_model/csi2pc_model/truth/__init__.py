@@ -1,0 +1,1 @@
+"""What a teacher says is in the room: the fixed surfaces and the people."""

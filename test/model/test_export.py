@@ -1,0 +1,43 @@
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from csi2pc_model import InputError, load
+from csi2pc_model.csi.streams import window
+from csi2pc_model.model.export import export_model
+from csi2pc_model.model.features import extract
+from csi2pc_model.simulation.scenario import Scenario
+from csi2pc_model.simulation.simulate import simulate
+from csi2pc_model.training.train import train_on
+
+
+def assert_gives_what_predict_does(file, folder, radio):
+    onnx.checker.check_model(file)
+    graph, model = onnx.load(file), load(folder, "float32")
+    assert {node.domain for node in graph.graph.node} == {""}
+    assert json.loads(graph.metadata_props[0].value)["frame_id"] == model.card.frame_id
+    session, packets = (
+        onnxruntime.InferenceSession(file),
+        list(simulate(Scenario(subject=8, seconds=4, radio=radio)).packets()),
+    )
+    for end in (5, 300, 400):
+        traces = window(packets[:end], model.card.streams, model.card.network.window_s)
+        features = extract(traces, model.sites, model.card.network).values
+        (points,) = session.run(["points"], {"features": features[None]})
+        np.testing.assert_allclose(points[0, :, :3], model.predict(packets[:end]), atol=1e-5)
+
+
+def test_an_exported_fast_model_gives_what_predict_does(csi2pc, trained, tmp_path):
+    assert csi2pc("export", trained, "--out", tmp_path / "model.onnx").stderr == ""
+    assert_gives_what_predict_does(tmp_path / "model.onnx", trained, "atheros")
+    with pytest.raises(InputError, match="already exists"):
+        export_model(trained, tmp_path / "model.onnx")
+
+
+def test_an_exported_paper_model_gives_what_predict_does(tiny, data, tmp_path):
+    train_on(data, tmp_path / "model", preset="paper", minutes=1e-6, overrides=tiny.model_dump() | {"batch_size": 1})
+    export_model(tmp_path / "model", tmp_path / "model.onnx")
+    assert_gives_what_predict_does(tmp_path / "model.onnx", tmp_path / "model", "esp32")

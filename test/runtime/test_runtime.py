@@ -1,0 +1,117 @@
+import subprocess
+import sys
+from collections import Counter
+from functools import partial
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from safetensors.torch import save_file
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.presets.paper.network import PaperNetwork
+from csi2pc_model.runtime import tuning
+from csi2pc_model.runtime.graph import write_graph
+from csi2pc_model.runtime.int8 import centred, quantised
+from csi2pc_model.runtime.runner import make_runner, onnx_runner
+from csi2pc_model.runtime.torch_runner import load_network, torch_runner
+from csi2pc_model.runtime.tuning import mean_shift_m
+
+PROBE = np.random.default_rng(0).normal(size=(8, 2, 6, 2, 10)).astype(np.float32)
+
+
+def stored(settings, folder, scale=1.0, seed=0):
+    """make_runner's first three arguments, and the eager network's answer."""
+    torch.manual_seed(seed)
+    build = partial(PaperNetwork, settings, 2, 6)
+    network = build().eval()
+    network.scale.fill_(scale)
+    save_file(network.state_dict(), folder / "weights.safetensors")
+    return (build, folder / "weights.safetensors", PROBE), network(torch.tensor(PROBE)).detach().numpy()
+
+
+def outputs(runner):
+    return np.stack([runner(features) for features in PROBE])
+
+
+@pytest.fixture
+def rounding_is_fastest(monkeypatch):
+    """Treat the tiny network as a large one, on a CPU where each path is faster than the one before."""
+    race = tuning._race
+    monkeypatch.setattr(tuning, "LARGE_GRAPH_BYTES", 0)
+    monkeypatch.setattr(tuning, "torch_paths", list)
+    monkeypatch.setattr(tuning, "_race", lambda *arguments: (race(*arguments)[0], 2.0))
+
+
+@pytest.mark.parametrize("head", ["linear", "two-layer", "pointnet"])
+def test_float32_gives_the_eager_answer(tiny, tmp_path, head, rounding_is_fastest):
+    model, wanted = stored(tiny.model_copy(update={"head": head}), tmp_path)
+    runner = make_runner(*model, "float32")
+    assert runner.name == "onnx float32"
+    np.testing.assert_allclose(outputs(runner), wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize(("scale", "name"), [(0.1, "onnx int8 with attention"), (1e4, "onnx float32")])
+def test_auto_rounds_only_while_points_move_under_a_centimetre(tiny, tmp_path, scale, name, rounding_is_fastest):
+    model, wanted = stored(tiny, tmp_path, scale)
+    runner = make_runner(*model)
+    assert runner.name == name and mean_shift_m(outputs(runner), wanted) < 0.01
+
+
+def test_centring_changes_nothing_in_float32_and_shrinks_the_error_of_int8(tiny, tmp_path):
+    (build, weights, _), wanted = stored(tiny, tmp_path)
+    network = load_network(build, weights)
+    plain = write_graph(network, PROBE[0], tmp_path / "plain.onnx")
+    about_usual = write_graph(centred(network, PROBE[:3] * 0.9), PROBE[0], tmp_path / "centred.onnx")
+    np.testing.assert_allclose(outputs(onnx_runner("", about_usual)), wanted, atol=1e-5)
+    shifts = [mean_shift_m(outputs(onnx_runner("", quantised(graph, False))), wanted) for graph in (plain, about_usual)]
+    assert shifts[1] < shifts[0] / 4
+    products = Counter(node.op_type for node in onnx.load(quantised(about_usual, False)).graph.node)
+    assert products["MatMulInteger"] == sum(isinstance(module, torch.nn.Linear) for module in network.modules())
+
+
+@pytest.mark.parametrize("name", ["cpu bfloat16", "cuda float32", "cuda float16"])
+def test_the_torch_paths_stay_near_float32(tiny, tmp_path, name):
+    if name.startswith("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    (build, weights, _), wanted = stored(tiny, tmp_path)
+    assert mean_shift_m(outputs(torch_runner(name, load_network(build, weights), PROBE[0])), wanted) < 0.01
+
+
+def test_new_weights_in_the_same_file_are_noticed(tiny, tmp_path):
+    for seed in (1, 2):
+        model, wanted = stored(tiny, tmp_path, seed=seed)
+        np.testing.assert_allclose(outputs(make_runner(*model)), wanted, atol=1e-5)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU's path needs torch")
+def test_a_second_load_imports_no_torch(tiny, tmp_path):
+    model, _ = stored(tiny, tmp_path)
+    make_runner(*model)
+    np.save(tmp_path / "probe.npy", PROBE)
+    script = (
+        "import sys, numpy, pathlib; from csi2pc_model.runtime.runner import make_runner;"
+        "make_runner(None, pathlib.Path('weights.safetensors'), probe := numpy.load('probe.npy'))(probe[0]);"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_a_damaged_cache_is_made_again(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    model, wanted = stored(tiny, tmp_path)
+    make_runner(*model)
+    (entry,) = (tmp_path / "cache").rglob("*.npz")
+    entry.write_bytes(entry.read_bytes()[:1000])
+    np.testing.assert_allclose(outputs(make_runner(*model)), wanted, atol=1e-5)
+
+
+def test_weights_of_another_network_and_an_unknown_precision_are_refused(tiny, tmp_path):
+    (build, weights, _), _ = stored(tiny, tmp_path, seed=3)
+    with pytest.raises(InputError, match="does not hold the weights"):
+        make_runner(partial(PaperNetwork, tiny, 3, 10**12), weights, PROBE)  # 64 TB, if it were built
+    with pytest.raises(InputError, match=r"weights\.safetensors"):
+        make_runner(partial(PaperNetwork, tiny, 3, 6), weights, PROBE)
+    with pytest.raises(InputError, match="auto or float32"):
+        make_runner(build, weights, PROBE, "int4")

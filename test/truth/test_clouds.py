@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from recordings.builders import cloud, cloud_message
+
+from csi2pc_model.errors import InputError
+from csi2pc_model.recordings.read import find_recordings
+from csi2pc_model.truth.clouds import TRUTH_POINTS, cloud_points, ground_truth
+from csi2pc_model.truth.transforms import Transform, frame_matrix
+
+LAYOUTS = {
+    "packed": {},
+    "ouster": {"step": 48, "rows": 4},
+    "velodyne": {"step": 22},
+    "livox": {"step": 26},
+    "depth camera with padded rows": {"step": 20, "rows": 5, "padding": 7},
+    "float64 after other fields": {"step": 30, "offsets": (22, 6, 14), "kind": "<f8"},
+    "big-endian": {"kind": ">f4"},
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_misses_are_dropped_from_any_layout_though_it_claims_to_be_dense(layout):
+    points = cloud(1)
+    points[::2], points[1, 0], points[3, 2] = 0, np.nan, np.inf
+    assert np.array_equal(ground_truth(cloud_points(cloud_message(points, **layout))), points[5::2])
+
+
+def test_misses_go_before_the_move_and_the_crop_after_it():
+    lift = frame_matrix([Transform("room", "laser", (0, 0, 2))], "laser", "room")
+    points = np.array([[0, 0, 0], [1, 0, -1], [1, 0, 1]], np.float32)
+    assert ground_truth(points, (-5, -5, 0, 5, 5, 2.5), lift).tolist() == [[1, 0, 1]]
+
+
+def test_thinning_is_even_repeatable_and_done_once():
+    points = np.random.default_rng(0).uniform(-5, 5, (50_000, 3)).astype(np.float32)
+    thinned = ground_truth(points[np.argsort(points[:, 0])])
+    assert len(np.unique(thinned, axis=0)) == TRUTH_POINTS and abs(thinned.mean(axis=0)).max() < 0.2
+    assert np.array_equal(ground_truth(points), ground_truth(points))
+    assert np.array_equal(ground_truth(thinned), thinned)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"width": 41}, "less data"), ({"height": 2**31}, "limit"), ({"fields": []}, "x, y"), ({"point_step": 0}, "less")],
+)
+def test_a_cloud_that_contradicts_itself_is_refused(change, cause):
+    with pytest.raises(InputError, match=cause):
+        cloud_points(replace(cloud_message(cloud(1)), **change))
+
+
+def test_frames_are_joined_through_their_common_parent():
+    quarter_turn = (0, 0, 0.5**0.5, 0.5**0.5)
+    links = [Transform("room", "laser", (1, 0, 0), quarter_turn), Transform("room", "desk", (0, 0, 1))]
+    assert frame_matrix(links, "laser", "desk") @ (1, 0, 0, 1) == pytest.approx((1, 1, -1, 1))
+    assert frame_matrix([*links, Transform("laser", "room", (0, 0, 0))], "laser", "elsewhere") is None
+
+
+def test_real_ouster_scans_have_no_point_at_the_sensor(shared):
+    (recording,) = find_recordings([shared / "lidar"])
+    ranges = [np.linalg.norm(scan.points, axis=1) for scan in recording.scans()]
+    assert [len(scan) for scan in ranges] == [TRUTH_POINTS] * 2
+    assert 0.2 < np.min(ranges) < np.max(ranges) < 200
