@@ -119,7 +119,7 @@ def _write_entry(folder: Path, recording: Recording) -> None:
     scan_stamps, sizes, scan_fault = [], [0], ""
     with (folder / "points.f32").open("wb", buffering=1 << 20) as file:
         try:
-            for stamp_ns, points, _ in recording.scans():
+            for stamp_ns, points, *_ in recording.scans():
                 points = ground_truth(points) if len(points) > TRUTH_POINTS else points
                 if len(points):
                     file.write(np.ascontiguousarray(points, np.float32).data)

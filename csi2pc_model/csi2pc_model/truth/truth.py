@@ -1,0 +1,28 @@
+"""The truth that every teacher gives: the fixed room if it is known, and the people at each moment."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from csi2pc_model.truth.scan import Matrix, Points
+
+NO_POINTS: Points = np.empty((0, 3), np.float32)
+
+
+class Person(NamedTuple):
+    place: Points  # (xyz): the middle of the person, with z NaN where the teacher has none
+    points: Points = NO_POINTS  # empty unless the person was seen in 3D
+
+
+class Moment(NamedTuple):
+    stamp_ns: int
+    people: list[Person]
+
+
+class Truth(NamedTuple):
+    """All of it is in levelled coordinates, where z is up."""
+
+    room: Points  # empty where the teacher does not see it
+    moments: Iterable[Moment]  # in order of time
+    to_level: Matrix  # from the recording's frame; exactly the identity where that already has z up
