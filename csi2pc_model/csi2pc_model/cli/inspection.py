@@ -1,16 +1,17 @@
 """What `csi2pc inspect` finds in each kind of source."""
 
 import time
-from array import array
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from csi2pc_model.dataset.pairing import TOLERANCE_S, nearest_packets
+from csi2pc_model.cli.terminal import with_option
+from csi2pc_model.csi.packet import Packet
+from csi2pc_model.csi.streams import usable_stamps
+from csi2pc_model.dataset.pairing import SILENT_RECEIVER, TOLERANCE_S, Pairing, pair_scans
 from csi2pc_model.errors import InputError
 from csi2pc_model.processes import parallel_map
 from csi2pc_model.radios.check import Finding, SignalCheck, SignalReport
@@ -110,20 +111,33 @@ def inspect_recording(recording: Recording) -> Inspection:
 
 
 def check_recording(recording: Recording) -> tuple[SignalReport, int, int]:
-    """With the number of scans, and of those that have a packet near enough to train on."""
-    further, scan_stamps, packet_stamps = [], [], array("q")
+    """The signal's report, the number of scans, and the number of those that training would get."""
+    further, scan_stamps = [], []
     try:
         scan_stamps = [scan.stamp_ns for scan in recording.scans()]
     except InputError as error:
-        further.append(Finding(False, f"its scans cannot be read: {error.cause}"))
+        further.append(Finding(False, f"its scans cannot be read: {with_option(error.cause, error.option)}"))
+
     check = SignalCheck()
-    for packet in recording.packets():
-        check.add(packet)
-        if scan_stamps:
-            packet_stamps.append(packet.stamp_ns)
-    paired = int((nearest_packets(np.sort(packet_stamps), scan_stamps, framed=recording.format == "mm-fi") >= 0).sum())
-    if packet_stamps and paired < len(scan_stamps) / 2:
-        text = f"only {paired} of {len(scan_stamps)} scans have a packet within {TOLERANCE_S * 1000:.0f} ms"
-        further.append(Finding(not paired, f"{text}; record both at once, on one clock, with steady traffic"))
+    packet_stamps = usable_stamps(_checked(recording.packets(), check))
+    pairing = pair_scans(packet_stamps, scan_stamps, framed=recording.format == "mm-fi")
+    further += _pairing_findings(pairing)
     further += [Finding(False, notice) for notice in sorted(recording.notices)]
-    return replace(check.report(recording.skipped), further=tuple(further)), len(scan_stamps), paired
+    return replace(check.report(recording.skipped), further=tuple(further)), len(scan_stamps), len(pairing.paired)
+
+
+def _checked(packets: Iterator[Packet], check: SignalCheck) -> Iterator[Packet]:
+    for packet in packets:
+        check.add(packet)
+        yield packet
+
+
+def _pairing_findings(pairing: Pairing) -> list[Finding]:
+    scans, paired, silent = len(pairing.reasons), len(pairing.paired), pairing.dropped[SILENT_RECEIVER]
+    if silent > scans / 10:
+        text = f"only {paired} of {scans} scans pair with CSI, since a receiver was silent for {silent}"
+        return [Finding(not paired, f"{text}; check that receiver's power and link")]
+    if pairing.streams and paired < scans / 2:
+        text = f"only {paired} of {scans} scans have a packet within {TOLERANCE_S * 1000:.0f} ms"
+        return [Finding(not paired, f"{text}; record both at once, on one clock, with steady traffic")]
+    return []

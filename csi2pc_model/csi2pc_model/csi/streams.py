@@ -83,6 +83,19 @@ def usable(trace: Trace) -> Trace:
     return trace if kept.all() else Trace(stream, stamps[kept], values[kept])
 
 
+def is_usable(packet: Packet) -> bool:
+    """Whether `usable` would keep this packet."""
+    return len(usable(stack(packet.stream, [packet])).stamps) > 0
+
+
+def usable_stamps(packets: Iterator[Packet]) -> dict[Stream, NDArray[np.int64]]:
+    """The stamps of each stream's usable packets, in ascending order."""
+    blocks = defaultdict(list)
+    for trace in in_traces(packets):
+        blocks[trace.stream].append(usable(trace).stamps)
+    return {stream: np.sort(np.concatenate(stamps)) for stream, stamps in blocks.items()}
+
+
 def in_traces(packets: Iterator[Packet]) -> Iterator[Trace]:
     """Any number of packets, as a succession of short traces."""
     while block := list(islice(packets, BLOCK_PACKETS)):

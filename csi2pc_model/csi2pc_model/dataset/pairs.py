@@ -10,37 +10,30 @@ from csi2pc_model.csi.packet import Stream
 from csi2pc_model.csi.rate_limiter import RateLimiter
 from csi2pc_model.csi.streams import Trace, choose_streams, layout, window_slice
 from csi2pc_model.dataset.cache import Entry, cached
-from csi2pc_model.dataset.pairing import TOLERANCE_S, nearest_packets
+from csi2pc_model.dataset.pairing import all_heard, pair_scans
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.recordings.warnings import nothing_read, report, warnings_of
 from csi2pc_model.reporting import warn
 from csi2pc_model.truth.scan import Points
 
-SILENT_NS = 250_000_000  # a receiver not heard for this long is missing from a window
-
 
 class Pairs:
     """One recording. It holds no file open and pickles small; `window` and `scan` read only what they return."""
 
-    def __init__(self, recording: Recording, entry: Entry, streams: list[Stream]) -> None:
+    def __init__(self, recording: Recording, entry: Entry, wanted: Sequence[Stream] | None) -> None:
         self.name, self.labels, self.frame_id = recording.name, recording.labels, recording.frame_id
         self.path = recording.path or recording.name
         self.simulated = recording.simulated
         self.digest = entry.digest
-        self.streams = streams
-        self.stamps = [entry.stamps[stream] for stream in streams]
+        pairing = pair_scans(entry.stamps, entry.scan_stamps, wanted, framed=bool(entry.frames))
+        self.streams = pairing.streams
+        self.stamps = [entry.stamps[stream] for stream in self.streams]
+        self.skipped = entry.skipped + pairing.dropped
         self._entry = entry
-        self._files = [str(entry.values_file(stream)) for stream in streams]
-        nearest = nearest_packets(self.stamps[0], entry.scan_stamps, framed=bool(entry.frames))
-        ends = self.stamps[0][nearest]
-        paired = (nearest >= 0) & self._all_heard(ends)
-        self._scans = np.flatnonzero(paired)[np.argsort(ends[paired], kind="stable")]
-        self.ends = ends[self._scans]
-        far = int((nearest < 0).sum())
-        why = "scan lacks its CSI frame" if entry.frames else f"scan has no packet within {TOLERANCE_S * 1000:.0f} ms"
-        silent = len(paired) - len(self) - far
-        self.skipped = entry.skipped + Counter({why: far, "scan came while a receiver was silent": silent})
+        self._files = [str(entry.values_file(stream)) for stream in self.streams]
+        self._scans = pairing.paired
+        self.ends = pairing.ends[self._scans]
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -83,7 +76,7 @@ class Pairs:
             counts = stamps.searchsorted(frame_ends, "right")
             has_packets = np.diff(counts, prepend=0) > 0
             return [(names[i], int(stamps[counts[i] - 1])) for i in np.flatnonzero(has_packets)]
-        ends = self.ends.tolist() or filter(RateLimiter(rate_hz).due, stamps[self._all_heard(stamps)].tolist())
+        ends = self.ends.tolist() or filter(RateLimiter(rate_hz).due, stamps[all_heard(self.stamps, stamps)].tolist())
         return [(f"frame{number:06}", end_ns) for number, end_ns in enumerate(ends, 1)]
 
     def why_unpaired(self) -> str:
@@ -95,10 +88,6 @@ class Pairs:
             csi, lidar = (f"{stamps.min() / 1e9:.1f} to {stamps.max() / 1e9:.1f} s" for stamps in (packets, scans))
             return f"its CSI ({csi}) and its LiDAR ({lidar}) do not overlap in time"
         return f"none of its {len(scans):,} scans has a packet of every receiver near it; send packets more often"
-
-    def _all_heard(self, ends: np.ndarray) -> np.ndarray:
-        heard = [s.searchsorted(ends, "right") > s.searchsorted(ends - SILENT_NS, "right") for s in self.stamps]
-        return np.all(heard, axis=0)
 
 
 Frame = tuple[Pairs, int]
@@ -140,12 +129,13 @@ def load_pairs(recordings: Sequence[Recording], wanted: Sequence[Stream] | None 
     if wanted is None and readable:
         wanted = _dominant([counts for _, _, counts in readable])
     loaded, notices = [], []
-    for recording, entry, counts in readable:
+    for recording, entry, _ in readable:
         try:
-            loaded.append(pairs := Pairs(recording, entry, choose_streams(counts, wanted)))
+            pairs = Pairs(recording, entry, wanted)
         except InputError as error:
             faults.append(InputError(recording.path or recording.name, error.cause))
             continue
+        loaded.append(pairs)
         notices += warnings_of(pairs.name, entry.notices, pairs.skipped)
     report(faults, notices, anything_left=bool(loaded))
     return loaded
