@@ -3,7 +3,6 @@
 import os
 import pickle
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -87,9 +86,8 @@ def test_files_are_read_once_until_they_change(tmp_path, paired, monkeypatch):
     assert marks(paired(action, crop=(0, 0, 0, 5, 5, 5))) == [3, 4]
 
 
-def test_a_recording_with_other_data_put_in_is_not_taken_from_the_cache(tmp_path):
-    (original,) = find_recordings([mmfi_action(tmp_path / "A01")])
-    assert [len(pairs) for pairs in load_pairs([original, replace(original, scans=lambda: iter(()))])] == [5, 0]
+def test_two_recordings_in_memory_with_one_name_keep_apart():
+    assert [len(pairs) for pairs in load_pairs([recording(SECOND, [0]), recording(SECOND)])] == [1, 0]
 
 
 @pytest.mark.parametrize("name", ["0.c64", "index.json", "stamps.npz", "points.f32"])

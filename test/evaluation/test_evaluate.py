@@ -82,7 +82,7 @@ def test_a_model_trained_on_shuffled_pairs_gets_a_no(tmp_path, model):
 
     def shuffled(recording):
         mixed = [scan._replace(points=clouds[next(order)]) for scan in recording.scans()]
-        return replace(recording, scans=lambda: iter(mixed))
+        return replace(recording, read_observations=lambda: mixed)
 
     recordings = [shuffled(recording) for recording in takes]
     train(recordings, tmp_path / "model", overrides={"steps": 200, "window_s": 1, "width": 32})

@@ -4,13 +4,13 @@ import pytest
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
 from csi2pc_model.live.player import PAUSE_NS, Player
-from csi2pc_model.recordings.recording import Recording
+from csi2pc_model.recordings.recording import MemoryRecording
 from csi2pc_model.truth.scan import Scan
 
 MS, S = 10**6, 10**9
 NOW = 1_800_000_000 * S
 PACKETS = [Packet(np.ones((1, 1, 1), np.complex64), np.zeros(1, np.int16), stamp * MS) for stamp in (50, 60, 90)]
-TAKE = Recording("take", lambda: iter(PACKETS), lambda: iter([Scan(70 * MS, np.ones((1, 3), np.float32))]))
+TAKE = MemoryRecording("take", lambda: iter(PACKETS), lambda: iter([Scan(70 * MS, np.ones((1, 3), np.float32))]))
 
 
 def play(times, loop=False):
@@ -43,4 +43,4 @@ def test_playing_follows_a_clock_that_jumps(jump):
 
 def test_a_recording_with_no_csi_is_refused():
     with pytest.raises(InputError, match=r"empty.*CSI"):
-        Player([Recording("empty", lambda: iter([]), TAKE.scans)], loop=True)
+        Player([MemoryRecording("empty", lambda: iter([]), TAKE.scans)], loop=True)

@@ -8,7 +8,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scipy.io import savemat
 
 from csi2pc_model.csi.packet import Packet
-from csi2pc_model.recordings.recording import Recording
+from csi2pc_model.recordings.recording import MemoryRecording
 from csi2pc_model.truth.scan import Scan
 
 MS = 1_000_000
@@ -35,7 +35,7 @@ def cloud(mark, count=40):
 
 def recording(packets, scan_ms=(), name="take", **details):
     scans = [Scan(NOW + ms * MS, cloud(index)) for index, ms in enumerate(scan_ms)]
-    return Recording(name, lambda: iter(packets), lambda: iter(scans), **details)
+    return MemoryRecording(name, lambda: packets, lambda: scans, **details)
 
 
 def marks(pairs):

@@ -46,7 +46,7 @@ def test_every_field_comes_back(tmp_path):
     assert (back.labels, back.transforms, back.frame_id, back.simulated) == (LABELS, (MAST,), "room", True)
     for read, written in zip(back.packets(), packets, strict=True):
         assert all(np.array_equal(a, b) for a, b in zip(read, written, strict=True))
-    ((stamp_ns, points, _),) = back.scans()
+    ((stamp_ns, points, *_),) = back.scans()
     assert stamp_ns == NOW + 5 * MS and np.array_equal(points, cloud(0))
 
 

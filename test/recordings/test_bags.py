@@ -79,8 +79,9 @@ def test_several_cloud_topics_need_the_option_but_predictions_do_not_count(tmp_p
     bag = plain_bag(tmp_path / "bag", [*traffic(), ("/csi2pc/points", NOW + 500 * MS, other)])
     assert marks(paired(bag)) == ALL_SCANS
     bag = plain_bag(tmp_path / "two", [*traffic(), ("/depth", NOW + 500 * MS, other)])
-    with pytest.raises(InputError, match="two: has clouds on /depth, /points; choose one with --lidar-topic"):
+    with pytest.raises(InputError, match="two: has clouds on /depth, /points; choose one") as refusal:
         paired(bag)
+    assert refusal.value.option == "lidar_topic"
     with pytest.raises(InputError, match="on /typo; it has that on /depth, /points"):
         paired(bag, lidar_topic="/typo")
     assert marks(paired(bag, lidar_topic="depth")) == [50] and len(list(read_csi(bag))) == 200
@@ -91,7 +92,7 @@ def test_lidar_in_another_frame_is_moved_and_cropped(tmp_path, paired):
     bag = plain_bag(tmp_path / "bag", traffic() + [("/tf_static", NOW, link) for link in links])
     pairs = paired(bag, frame="room", crop=(0, 0, 0, 9, 9, 112.5))
     assert (marks(pairs), pairs.frame_id) == ([110, 111, 112], "room")
-    with pytest.raises(InputError, match="'laser' to 'map'; the frames for --frame are laser, mast, room"):
+    with pytest.raises(InputError, match="'laser' to 'map'; choose one of laser, mast, room"):
         paired(bag, frame="map")
 
 
@@ -153,8 +154,9 @@ def test_receivers_on_several_topics_are_extra_antennas_unless_they_share_a_name
     pairs = paired(plain_bag(tmp_path / "named", traffic() + second("attic")))
     assert [stream.receiver for stream in pairs.streams] == ["attic", "csi"] and marks(pairs) == ALL_SCANS[:10]
     bag = plain_bag(tmp_path / "unnamed", traffic() + second("csi"))
-    with pytest.raises(InputError, match="--csi-topic"):
+    with pytest.raises(InputError, match="name one receiver; choose one") as refusal:
         paired(bag)
+    assert refusal.value.option == "csi_topic"
     assert marks(paired(bag, csi_topic="/csi")) == ALL_SCANS
 
 

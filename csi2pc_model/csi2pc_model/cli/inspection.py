@@ -120,7 +120,7 @@ def check_recording(recording: Recording) -> tuple[SignalReport, int, int]:
 
     check = SignalCheck()
     packet_stamps = usable_stamps(_checked(recording.packets(), check))
-    pairing = pair_scans(packet_stamps, scan_stamps, framed=recording.format == "mm-fi")
+    pairing = pair_scans(packet_stamps, scan_stamps, framed=bool(recording.frames()))
     further += _pairing_findings(pairing)
     further += [Finding(False, notice) for notice in sorted(recording.notices)]
     return replace(check.report(recording.skipped), further=tuple(further)), len(scan_stamps), len(pairing.paired)

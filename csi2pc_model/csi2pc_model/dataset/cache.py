@@ -19,16 +19,16 @@ from typing import Any
 import numpy as np
 
 from csi2pc_model.csi.packet import Stream
-from csi2pc_model.csi.streams import Trace, in_traces, usable
+from csi2pc_model.csi.streams import Trace, usable
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import cache_folder, prune, staged
 from csi2pc_model.processes import parallel_map
-from csi2pc_model.recordings.mmfi import Action
-from csi2pc_model.recordings.recording import Recording, source_of, with_progress
+from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.reporting import progress
 from csi2pc_model.truth.clouds import TRUTH_POINTS, ground_truth
+from csi2pc_model.truth.scan import Scan
 
-VERSION = (version("csi2pc_model"), 1)  # raise the number when a reader or an entry changes within a release
+VERSION = (version("csi2pc_model"), 2)  # raise the number when a reader or an entry changes within a release
 
 
 class Entry:
@@ -44,7 +44,8 @@ class Entry:
         self.frames: list[tuple[str, int]] = index["frames"]
         self.skipped = Counter[str](index["skipped"])
         self.notices: list[str] = index["notices"]
-        self.scan_fault: str = index["scan_fault"]
+        self.scan_fault: str = index["scan_fault"]  # why the truth cannot be read, if it cannot
+        self.scan_fault_option: str = index["scan_fault_option"]
         with np.load(folder / "stamps.npz") as arrays:
             self.stamps = {stream: arrays[str(number)] for number, stream in enumerate(self.streams)}
             self.scan_stamps, self.scan_starts = arrays["scans"], arrays["scan_starts"]
@@ -67,12 +68,12 @@ def cached(recordings: Sequence[Recording]) -> list[Entry | InputError]:
 
 
 def _folder(root: Path, recording: Recording) -> Path:
-    if not (source := source_of(recording)):
+    if recording.path is None:
         holder = tempfile.mkdtemp(prefix="passing-", dir=root)
         atexit.register(shutil.rmtree, holder, ignore_errors=True)
         return Path(holder)
-    key = hashlib.sha256(ascii((VERSION, source)).encode())
-    for file in source.files():
+    key = hashlib.sha256(ascii((VERSION, recording.path, recording.options)).encode())
+    for file in recording.files():
         with suppress(OSError):  # the reader counts it
             stat = os.stat(file)
             key.update(b"%b %d %d %d" % (os.fsencode(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
@@ -92,7 +93,8 @@ def _existing(folder: Path) -> Entry | None:
 def _fill_all(jobs: dict[Path, Recording]) -> list[InputError | None]:
     if len(jobs) < 2:
         return [_fill(folder, recording, show=True) for folder, recording in jobs.items()]
-    spread: Any = parallel_map if all(map(source_of, jobs.values())) else map  # what is in memory may not pickle
+    on_disk = all(recording.path for recording in jobs.values())
+    spread: Any = parallel_map if on_disk else map  # what is in memory may not pickle
     return list(progress(spread(_fill, list(jobs), list(jobs.values())), "reading recordings", len(jobs)))
 
 
@@ -100,7 +102,7 @@ def _fill(folder: Path, recording: Recording, show: bool = False) -> InputError 
     try:
         with staged(folder) as draft:
             draft.mkdir()
-            _write_entry(draft, with_progress(recording) if show else recording)
+            _write_entry(draft, recording, show)
     except (InputError, OSError) as error:
         if (folder / "index.json").exists():  # another process was quicker
             return None
@@ -112,27 +114,29 @@ def _fill(folder: Path, recording: Recording, show: bool = False) -> InputError 
     return None
 
 
-def _write_entry(folder: Path, recording: Recording) -> None:
+def _write_entry(folder: Path, recording: Recording, show: bool) -> None:
     skipped = Counter[str]()
-    action = source if isinstance(source := source_of(recording), Action) else None
-    stamps, index = _write_traces(folder, action.traces() if action else in_traces(recording.packets()), skipped)
-    scan_stamps, sizes, scan_fault = [], [0], ""
+    stamps, index = _write_traces(folder, recording.traces(show), skipped)
+    scan_stamps, sizes, scan_fault = [], [0], None
     with (folder / "points.f32").open("wb", buffering=1 << 20) as file:
         try:
-            for stamp_ns, points, *_ in recording.scans():
-                points = ground_truth(points) if len(points) > TRUTH_POINTS else points
+            for scan in recording.observations_with_progress() if show else recording.observations():
+                if not isinstance(scan, Scan):
+                    continue
+                points = ground_truth(scan.points) if len(scan.points) > TRUTH_POINTS else scan.points
                 if len(points):
                     file.write(np.ascontiguousarray(points, np.float32).data)
-                    scan_stamps.append(stamp_ns)
+                    scan_stamps.append(scan.stamp_ns)
                     sizes.append(len(points))
         except InputError as error:  # prediction needs no LiDAR
-            scan_stamps, sizes, scan_fault = [], [0], error.cause
+            scan_stamps, sizes, scan_fault = [], [0], error
     np.savez(folder / "stamps.npz", scans=np.array(scan_stamps, np.int64), scan_starts=np.cumsum(sizes), **stamps)
     index |= {
-        "frames": action.frames() if action else [],
+        "frames": recording.frames(),
         "skipped": recording.skipped + skipped,
         "notices": sorted(recording.notices),
-        "scan_fault": scan_fault,
+        "scan_fault": scan_fault.cause if scan_fault else "",
+        "scan_fault_option": scan_fault.option if scan_fault else "",
         "sizes": {file.name: file.stat().st_size for file in folder.iterdir()},
     }
     (folder / "index.json").write_text(json.dumps(index))

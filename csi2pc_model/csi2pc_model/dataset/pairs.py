@@ -79,15 +79,19 @@ class Pairs:
         ends = self.ends.tolist() or filter(RateLimiter(rate_hz).due, stamps[all_heard(self.stamps, stamps)].tolist())
         return [(f"frame{number:06}", end_ns) for number, end_ns in enumerate(ends, 1)]
 
-    def why_unpaired(self) -> str:
-        """The cause, for a recording with no pairs."""
-        scans, packets = self._entry.scan_stamps, self.stamps[0]
+    def why_unpaired(self) -> InputError:
+        """The error for a recording with no pairs."""
+        entry = self._entry
+        scans, packets = entry.scan_stamps, self.stamps[0]
+        if entry.scan_fault:
+            return InputError(self.path, entry.scan_fault, entry.scan_fault_option)
         if not len(scans):
-            return self._entry.scan_fault or nothing_read("LiDAR scans", self._entry.skipped)
+            return InputError(self.path, nothing_read("LiDAR scans", entry.skipped))
         if scans.min() > packets[-1] or scans.max() < packets[0]:
             csi, lidar = (f"{stamps.min() / 1e9:.1f} to {stamps.max() / 1e9:.1f} s" for stamps in (packets, scans))
-            return f"its CSI ({csi}) and its LiDAR ({lidar}) do not overlap in time"
-        return f"none of its {len(scans):,} scans has a packet of every receiver near it; send packets more often"
+            return InputError(self.path, f"its CSI ({csi}) and its LiDAR ({lidar}) do not overlap in time")
+        cause = f"none of its {len(scans):,} scans has a packet of every receiver near it; send packets more often"
+        return InputError(self.path, cause)
 
 
 Frame = tuple[Pairs, int]
@@ -144,11 +148,10 @@ def load_pairs(recordings: Sequence[Recording], wanted: Sequence[Stream] | None 
 def with_scans(loaded: Sequence[Pairs]) -> list[Pairs]:
     """Those that can be trained or scored on. Says why the others cannot, and raises InputError if none can."""
     paired = [pairs for pairs in loaded if len(pairs)]
+    report([pairs.why_unpaired() for pairs in loaded if not len(pairs)], [], anything_left=bool(paired))
     frames = sorted({pairs.frame_id for pairs in paired})
-    notices = [f"the scans are in several frames ({', '.join(frames)}); --frame moves bags into one"] * (
-        len(frames) > 1
-    )
-    report([InputError(p.path, p.why_unpaired()) for p in loaded if not len(p)], notices, anything_left=bool(paired))
+    if len(frames) > 1:
+        warn(f"the scans are in several frames ({', '.join(frames)}); move the bags into one", "frame")
     return paired
 
 

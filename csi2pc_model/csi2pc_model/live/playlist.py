@@ -10,7 +10,6 @@ from csi2pc_model.recordings.bag_format import CSI_TOPIC, CSI_TYPE, LABELS_TOPIC
 from csi2pc_model.recordings.bag_storage import storages
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import find_recordings
-from csi2pc_model.recordings.recording import source_of
 from csi2pc_model.recordings.warnings import nothing_read
 
 
@@ -22,8 +21,7 @@ class Playlist(NamedTuple):
 
 def playlist(path: Path, options: ReadOptions) -> Playlist:
     """What to play of a bag. InputError if playing it could not end in a model."""
-    recording, *others = find_recordings([path], options)
-    bag = source_of(recording)
+    bag, *others = find_recordings([path], options)
     if others or not isinstance(bag, Bag) or not bag.path.samefile(path):
         raise InputError(path, "is not one ROS 2 bag; csi2pc train takes folders of bags and MM-Fi trees")
     if path.is_dir() and not (path / "metadata.yaml").exists():
@@ -37,6 +35,6 @@ def playlist(path: Path, options: ReadOptions) -> Playlist:
     }
     if CSI_TOPIC not in roles.values():
         raise InputError(path, f"has no {CSI_TYPE} messages")
-    if next(recording.scans(), None) is None:
-        raise InputError(path, nothing_read("LiDAR scans", recording.skipped))
-    return Playlist(roles, *recording.size)
+    if next(bag.scans(), None) is None:
+        raise InputError(path, nothing_read("LiDAR scans", bag.skipped))
+    return Playlist(roles, bag.packet_count, bag.observation_count)

@@ -4,7 +4,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from csi2pc_model.recordings import messages
 from csi2pc_model.recordings.bag_format import CLOUD_TYPE, CSI_TYPE, LABELS_TOPIC, TF_TYPE, Note, typestore
 from csi2pc_model.recordings.bag_storage import Raw, raw_messages, storages
 from csi2pc_model.recordings.options import ReadOptions
-from csi2pc_model.recordings.recording import Recording, Source
+from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.truth.clouds import cloud_points, ground_truth
 from csi2pc_model.truth.scan import Scan
 from csi2pc_model.truth.transforms import Transform, frame_matrix
@@ -64,29 +64,35 @@ def bag_recording(path: Path, files: Sequence[Path], name: str, options: ReadOpt
     packet, cloud = (_decode(first[topics[0]], Counter()) if topics else None for topics in (csi, clouds))
     frame_id = options.frame or (cloud.header.frame_id if cloud else note.frame_id) or Recording.frame_id
     opening = [first[topic][1:] for topic in csi[:1]]
-    bag = Bag(path, files, csi, clouds, frame_id, options, tuple(transforms.values()), opening, skipped=skipped)
-    return bag.recording(
+    return Bag(
         name,
-        frame_id=frame_id,
-        labels=note.labels,
-        transforms=bag.transforms,
-        simulated=note.simulated or getattr(packet, "simulated", False),
+        path=path,
+        options=options,
         format="rosbag2",
-        size=(sum(map(counts.__getitem__, csi)), sum(map(counts.__getitem__, clouds))),
+        labels=note.labels,
+        simulated=note.simulated or getattr(packet, "simulated", False),
+        teacher="cloud" if clouds else "",
+        frame_id=frame_id,
+        transforms=tuple(transforms.values()),
+        packet_count=sum(counts[topic] for topic in csi),
+        observation_count=sum(counts[topic] for topic in clouds),
+        skipped=skipped,
+        storage=files,
+        csi_topics=csi,
+        cloud_topics=clouds,
+        opening=opening,
     )
 
 
-@dataclass
-class Bag(Source):
+@dataclass(eq=False, kw_only=True)
+class Bag(Recording):
     """Stamps are the messages' own, but for a LiDAR with its own clock and for what follows a jump back in time."""
 
+    path: Path
     storage: Sequence[Path]
     csi_topics: list[str]
     cloud_topics: list[str]
-    frame_id: str
-    options: ReadOptions
-    transforms: tuple[Transform, ...] = field(repr=False)
-    opening: list[tuple[int, bytes]] = field(repr=False)  # the first CSI message, if any, and its arrival
+    opening: list[tuple[int, bytes]]  # the first CSI message, if any, and its arrival
 
     def files(self) -> list[str]:
         return [str(file) for file in self.storage]
@@ -107,16 +113,16 @@ class Bag(Source):
                 except AttributeError as error:
                     raise InputError(self.path, f"{topic} has no field {error.name}: not a known version") from error
                 if (other := topic_of.setdefault(packet.receiver, topic)) != topic:
-                    raise InputError(self.path, f"{other} and {topic} name one receiver; choose with --csi-topic")
+                    raise InputError(self.path, f"{other} and {topic} name one receiver; choose one", "csi_topic")
                 stamp_ns = jumps.packet(message.header.frame_id, _sent(messages.stamp_ns(message), arrival_ns))
                 if self.options.radio.transmitter.lower() in ("", packet.transmitter):
                     yield packet if stamp_ns == packet.stamp_ns else packet._replace(stamp_ns=stamp_ns)
                 else:
                     skipped[f"packet from {packet.transmitter or 'an unnamed transmitter'}"] += 1
 
-    def scans(self) -> Iterator[Scan]:
+    def observations(self) -> Iterator[Scan]:
         if len(self.cloud_topics) > 1:
-            raise InputError(self.path, f"has clouds on {', '.join(self.cloud_topics)}; choose one with --lidar-topic")
+            raise InputError(self.path, f"has clouds on {', '.join(self.cloud_topics)}; choose one", "lidar_topic")
         clock, jumps, matrix, notice = LidarClock(), JumpRemover(), cache(self._matrix), ""
 
         def heard(arrival_ns: int, data: bytes) -> None:
@@ -153,7 +159,7 @@ class Bag(Source):
         if (matrix := frame_matrix(self.transforms, frame_id, self.frame_id)) is None:
             known = sorted({frame_id}.union(*(link[:2] for link in self.transforms)))
             cause = f"/tf_static does not lead from the clouds' frame {frame_id!r} to {self.frame_id!r}"
-            raise InputError(self.path, f"{cause}; the frames for --frame are {', '.join(known)}")
+            raise InputError(self.path, f"{cause}; choose one of {', '.join(known)}", "frame")
         return matrix
 
 

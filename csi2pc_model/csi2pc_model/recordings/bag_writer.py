@@ -189,11 +189,11 @@ class BagWriter:
             raise self._failure from error
 
 
-def write_bag(recording: Recording, out: Path) -> None:
+def write_bag(recording: Recording, out: Path, show_progress: bool = False) -> None:
     """Write a recording as the bag `out`, whole or not at all."""
     with staged(out) as draft, BagWriter(draft, recording.labels, recording.frame_id, recording.simulated) as writer:
         writer.add_transforms(recording.transforms)
-        for item in heapq.merge(some_packets(recording), recording.scans(), key=attrgetter("stamp_ns")):
+        for item in heapq.merge(some_packets(recording, show_progress), recording.scans(), key=attrgetter("stamp_ns")):
             if isinstance(item, Packet):
                 writer.add_packet(item)
             else:

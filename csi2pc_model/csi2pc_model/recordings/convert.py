@@ -1,14 +1,13 @@
 """Turns any recordings into bags."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import staged
 from csi2pc_model.processes import parallel_map
 from csi2pc_model.recordings.bag_writer import write_bag
-from csi2pc_model.recordings.recording import Recording, with_progress
+from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.recordings.warnings import report, warnings_of
 from csi2pc_model.reporting import progress
 
@@ -17,7 +16,7 @@ def write_bags(recordings: Sequence[Recording], out: Path) -> None:
     """Write one recording as the bag `out`, or several as a folder of bags. Says what it leaves out."""
     with staged(out) as draft:
         if len(recordings) == 1:
-            results = iter([_try_bag(replace(recordings[0], packets=with_progress(recordings[0]).packets), draft)])
+            results = iter([_try_bag(recordings[0], draft, show_progress=True)])
         else:
             results = parallel_map(_try_bag, recordings, [draft / recording.name for recording in recordings])
         faults, notices = [], []
@@ -29,9 +28,9 @@ def write_bags(recordings: Sequence[Recording], out: Path) -> None:
         report(faults, notices, anything_left=len(faults) < len(recordings))
 
 
-def _try_bag(recording: Recording, out: Path) -> InputError | list[str]:
+def _try_bag(recording: Recording, out: Path, show_progress: bool = False) -> InputError | list[str]:
     try:
-        write_bag(recording, out)
+        write_bag(recording, out, show_progress)
     except InputError as error:
         return error
     return warnings_of(recording.name, recording.notices, recording.skipped)

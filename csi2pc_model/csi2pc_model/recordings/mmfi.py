@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, islice
 from pathlib import Path
@@ -18,7 +17,8 @@ from csi2pc_model.csi.packet import MAX_CHAINS, MAX_TONES, Packet
 from csi2pc_model.csi.streams import BLOCK_PACKETS, Trace
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.matfile import read_arrays
-from csi2pc_model.recordings.recording import Labels, Recording, Source
+from csi2pc_model.recordings.options import ReadOptions
+from csi2pc_model.recordings.recording import Labels, Recording, Teacher
 from csi2pc_model.truth.clouds import MAX_RANGE_M, Box, ground_truth
 from csi2pc_model.truth.scan import Points, Scan
 
@@ -33,7 +33,7 @@ Listed = tuple[int, str, str]  # a frame's last stamp, name and file
 _FRAME = re.compile(r"frame([0-9]{1,9})\.(mat|bin)")
 
 
-def mmfi_recording(folder: Path, crop: Box | None, name: str) -> Recording:
+def mmfi_recording(folder: Path, options: ReadOptions, name: str) -> Recording:
     """The action in `folder`, named as far as its path reads like E01/S05/A01, and else `name`."""
     parts: list[str] = []
     for letter, part in zip("ASE", reversed(folder.parts), strict=False):
@@ -41,20 +41,19 @@ def mmfi_recording(folder: Path, crop: Box | None, name: str) -> Recording:
             break
         parts.insert(0, part)
     labels = Labels(*[""] * (3 - len(parts)), *parts)
-    return Action(folder, crop).recording("/".join(parts) or name, labels=labels, format="mm-fi")
+    teacher: Teacher = "cloud" if (folder / LIDAR_FOLDER).is_dir() else ""
+    return Action("/".join(parts) or name, path=folder, options=options, format="mm-fi", labels=labels, teacher=teacher)
 
 
-@dataclass
-class Action(Source):
+class Action(Recording):
     """Stamps come from frame numbers, so a missing file shifts nothing. A scan has its frame's last stamp."""
 
-    crop: Box | None
+    path: Path
 
     def files(self) -> list[str]:
         return [file for _, _, file in self._listing(CSI_FOLDER, "mat") + self._listing(LIDAR_FOLDER, "bin")]
 
     def frames(self) -> list[tuple[str, int]]:
-        """The name and last stamp of each CSI frame."""
         return [(name, end_ns) for end_ns, name, _ in self._listing(CSI_FOLDER, "mat")]
 
     def packets(self) -> Iterator[Packet]:
@@ -63,7 +62,7 @@ class Action(Source):
             for stamp_ns, packet in zip(stamps.tolist(), values[:, :, None], strict=True):
                 yield Packet(packet, tones, stamp_ns, bandwidth_hz=bandwidth_hz)
 
-    def traces(self) -> Iterator[Trace]:
+    def traces(self, show_progress: bool = False) -> Iterator[Trace]:
         """The same packets in blocks, which spares the cache a Python object for each."""
         for stamps, values in self._blocks():
             yield Trace(Packet(values[0, :, None], mmfi_tones(values.shape[-1])[0], 0).stream, stamps, values)
@@ -90,7 +89,7 @@ class Action(Source):
             if missing := (listing[-1][0] - listing[0][0]) // FRAME_NS + 1 - len(listing):
                 skipped["CSI frame is missing"] = missing
 
-    def scans(self) -> Iterator[Scan]:
+    def observations(self) -> Iterator[Scan]:
         listing = self._listing(LIDAR_FOLDER, "bin")
         size_step = cache(lambda: math.gcd(*(os.path.getsize(file) for _, _, file in listing)))
         with self.counting() as skipped:
@@ -98,7 +97,7 @@ class Action(Source):
                 try:
                     data = _read(file)
                     points = _float32_cloud(data, size_step()) if _is_float32(data) else _float64_cloud(data)
-                    yield Scan(end_ns, _truth(points, self.crop), name)
+                    yield Scan(end_ns, _truth(points, self.options.crop), name)
                 except ValueError as error:
                     skipped[f"LiDAR frame {error}"] += 1
 

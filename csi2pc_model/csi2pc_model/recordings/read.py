@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
@@ -11,10 +11,9 @@ from pathlib import Path
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.capture import capture_format, read_capture
-from csi2pc_model.radios.options import Options
 from csi2pc_model.recordings.mmfi import CSI_FOLDER, LIDAR_FOLDER, mmfi_recording
 from csi2pc_model.recordings.options import DEFAULTS, ReadOptions
-from csi2pc_model.recordings.recording import Recording, Source, some_packets
+from csi2pc_model.recordings.recording import Recording, some_packets
 from csi2pc_model.recordings.warnings import report, warnings_of
 
 _BAG_FILE = re.compile(r"(?P<stem>.*?)(_(?P<part>[0-9]+))?\.(mcap|db3)(\.zstd)?", re.DOTALL)
@@ -87,11 +86,11 @@ def _is_action(folder: Path) -> bool:
 def _search(path: Path, options: ReadOptions, above: tuple[Path, ...] = ()) -> Iterator[tuple[Path, Opener]]:
     if not path.is_dir():
         is_bag = _BAG_FILE.fullmatch(path.name)
-        yield path, partial(_open_bag, path, [path], options) if is_bag else partial(_open_capture, path, options.radio)
+        yield path, partial(_open_bag, path, [path], options) if is_bag else partial(_open_capture, path, options)
     elif not os.access(path, os.R_OK | os.X_OK):  # as lost+found, at the top of a disk
         yield path, partial(_refuse, path)
     elif _is_action(path):
-        yield path, partial(mmfi_recording, path, options.crop)
+        yield path, partial(mmfi_recording, path, options)
     elif path.resolve() not in above:  # links may form a loop
         entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith((".", "__MACOSX")))
         if parts := _bag_parts(path, entries):
@@ -123,20 +122,19 @@ def _open_bag(path: Path, files: list[Path], options: ReadOptions, name: str) ->
     return bag_recording(path, files, name, options)
 
 
-def _open_capture(path: Path, options: Options, name: str) -> Recording:
+def _open_capture(path: Path, options: ReadOptions, name: str) -> Recording:
     with path.open("rb") as file:
         if file.read(7) == b"#ROSBAG":
             raise InputError(path, "is a ROS 1 bag; make it a ROS 2 bag with rosbags-convert --src FILE --dst FOLDER")
-    return Capture(path, options).recording(name, format=capture_format(path, options))
+    return Capture(name, path=path, options=options, format=capture_format(path, options.radio))
 
 
-@dataclass
-class Capture(Source):
-    options: Options
+class Capture(Recording):
+    path: Path
 
     def files(self) -> list[str]:
         return [str(self.path)]
 
     def packets(self) -> Iterator[Packet]:
         with self.counting() as skipped:
-            yield from read_capture(self.path, self.options, skipped)
+            yield from read_capture(self.path, self.options.radio, skipped)

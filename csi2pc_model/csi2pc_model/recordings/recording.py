@@ -1,20 +1,24 @@
-"""What every source of recordings gives: a bag, an MM-Fi action, a capture or the simulator."""
+"""The one type of recording. Bags, MM-Fi actions, captures and data in memory are its kinds."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 from csi2pc_model.csi.packet import Packet
+from csi2pc_model.csi.streams import Trace, in_traces
 from csi2pc_model.errors import InputError
+from csi2pc_model.recordings.options import DEFAULTS, ReadOptions
 from csi2pc_model.recordings.warnings import nothing_read
 from csi2pc_model.reporting import progress
-from csi2pc_model.truth.scan import Scan
+from csi2pc_model.truth.scan import Matrix, Observation, Scan
 from csi2pc_model.truth.transforms import Transform
+
+Teacher = Literal["cloud", "laser", "positions", ""]
 
 
 class Labels(NamedTuple):
@@ -23,45 +27,57 @@ class Labels(NamedTuple):
     action: str = ""
 
 
-@dataclass(frozen=True)
-class Recording:
-    """One take. `packets` and `scans` each start a new pass over it, in order of time and in flat memory."""
+@dataclass(eq=False)
+class Recording(ABC):
+    """One take. Each method that gives data starts a new pass over it, in order of time and in constant memory."""
 
     name: str  # a relative path such as E01/S05/A01, safe to use under an output folder
-    packets: Callable[[], Iterator[Packet]]
-    scans: Callable[[], Iterator[Scan]]
-    frame_id: str = "lidar"
-    labels: Labels = field(default_factory=Labels)
-    transforms: tuple[Transform, ...] = ()
-    simulated: bool = False
-    path: Path | None = None
-    skipped: Counter[str] = field(default_factory=Counter)  # by reason, filled as it is read
+    _: KW_ONLY
+    path: Path | None = None  # None for a recording that is not read from files
+    options: ReadOptions = DEFAULTS
     format: str = ""  # rosbag2, mm-fi, or a capture's format
+    labels: Labels = field(default_factory=Labels)
+    simulated: bool = False
+    teacher: Teacher = ""  # what kind of truth `observations` gives; empty for none
+    frame_id: str = "lidar"  # that the observations are in
+    to_level: Matrix | None = None  # from that frame to one with z up, if the recording's transforms tell
+    transforms: tuple[Transform, ...] = ()  # the static ones
+    packet_count: int = 0  # known in advance only to a bag, and 0 otherwise
+    observation_count: int = 0  # likewise
+    skipped: Counter[str] = field(default_factory=Counter)  # by reason, filled as it is read
     notices: set[str] = field(default_factory=set)  # what the user should know, filled as it is read
-    size: tuple[int, int] = (0, 0)  # packets and scans to expect, where a long recording knows
-
-
-@dataclass
-class Source(ABC):
-    """A recording's files and how to read them. Its repr holds every setting that changes what is read."""
-
-    path: Path
-    skipped: Counter[str] = field(default_factory=Counter, repr=False, kw_only=True)
-    notices: set[str] = field(default_factory=set, repr=False, kw_only=True)
-
-    @abstractmethod
-    def files(self) -> list[str]: ...
 
     @abstractmethod
     def packets(self) -> Iterator[Packet]: ...
 
-    def scans(self) -> Iterator[Scan]:
+    def observations(self) -> Iterator[Observation]:
+        """What the teacher saw. InputError if the recording has truth that cannot be used as it stands."""
         return iter(())
 
-    def recording(self, name: str, **details: Any) -> Recording:
-        return Recording(
-            name, self.packets, self.scans, path=self.path, skipped=self.skipped, notices=self.notices, **details
-        )
+    def scans(self) -> Iterator[Scan]:
+        return (observation for observation in self.observations() if isinstance(observation, Scan))
+
+    def traces(self, show_progress: bool = False) -> Iterator[Trace]:
+        """The packets as a succession of short arrays."""
+        return in_traces(self.packets_with_progress() if show_progress else self.packets())
+
+    def frames(self) -> list[tuple[str, int]]:
+        """The name and last stamp of each frame, where packets come in named frames that each end at a scan."""
+        return []
+
+    def files(self) -> list[str]:
+        """Every file that is read. With `options`, they settle what the recording holds."""
+        return []
+
+    def packets_with_progress(self) -> Iterator[Packet]:
+        if not self.packet_count:
+            return self.packets()
+        return progress(self.packets(), f"{self.name}, CSI", self.packet_count)
+
+    def observations_with_progress(self) -> Iterator[Observation]:
+        if not self.observation_count:
+            return self.observations()
+        return progress(self.observations(), f"{self.name}, truth", self.observation_count)
 
     @contextmanager
     def counting(self) -> Iterator[Counter[str]]:
@@ -73,25 +89,25 @@ class Source(ABC):
             self.skipped |= skipped
 
 
-def source_of(recording: Recording) -> Source | None:
-    """The files behind a recording, unless it is made in memory or its data was replaced."""
-    source = getattr(recording.packets, "__self__", None)
-    return source if isinstance(source, Source) and recording.scans == source.scans else None
+@dataclass(eq=False)
+class MemoryRecording(Recording):
+    """Data that is held in memory or computed as it is read, as the simulator's is. Each function starts a new pass."""
+
+    read_packets: Callable[[], Iterable[Packet]]
+    read_observations: Callable[[], Iterable[Observation]] = list
+    teacher: Teacher = field(default="cloud", kw_only=True)
+
+    def packets(self) -> Iterator[Packet]:
+        return iter(self.read_packets())
+
+    def observations(self) -> Iterator[Observation]:
+        return iter(self.read_observations())
 
 
-def with_progress(recording: Recording) -> Recording:
-    """The same recording, showing the time left as its packets are read, and again for its scans."""
-    (packets, scans), name = recording.size, recording.name
-    return replace(
-        recording,
-        packets=(lambda: progress(recording.packets(), f"{name}, CSI", packets)) if packets else recording.packets,
-        scans=(lambda: progress(recording.scans(), f"{name}, LiDAR", scans)) if scans else recording.scans,
-    )
-
-
-def some_packets(recording: Recording) -> Iterator[Packet]:
+def some_packets(recording: Recording, show_progress: bool = False) -> Iterator[Packet]:
     """The packets, or InputError if there are none."""
-    packets = recording.packets()
-    if (first := next(packets, None)) is None:
+    packets = recording.packets_with_progress() if show_progress else recording.packets()
+    first = next(packets, None)
+    if first is None:
         raise InputError(recording.path or recording.name, nothing_read("CSI", recording.skipped))
     return chain([first], packets)

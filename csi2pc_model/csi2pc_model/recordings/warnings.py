@@ -22,9 +22,9 @@ def report(faults: list[InputError], notices: list[str], *, anything_left: bool)
     """Say which recordings are left out. If they all are, the first one's fault is the error."""
     if faults and not anything_left:
         raise faults[0]
-    lines = [f"leaving out {fault}" for fault in faults] + notices
-    for line in lines[:MAX_LINES]:
-        warn(line)
+    lines = [(f"leaving out {fault}", fault.option) for fault in faults] + [(notice, "") for notice in notices]
+    for line, option in lines[:MAX_LINES]:
+        warn(line, option)
     if len(lines) > MAX_LINES:
         warn(f"and {len(lines) - MAX_LINES} more like these; csi2pc inspect lists what a recording skips")
 

@@ -13,7 +13,7 @@ from csi2pc_model.csi.packet import Packet
 from csi2pc_model.files import staged
 from csi2pc_model.processes import parallel_map
 from csi2pc_model.recordings.bag_writer import write_bag
-from csi2pc_model.recordings.recording import Labels, Recording
+from csi2pc_model.recordings.recording import Labels, MemoryRecording, Recording
 from csi2pc_model.reporting import progress
 from csi2pc_model.simulation import lidar
 from csi2pc_model.simulation.motion import make_people
@@ -39,10 +39,10 @@ def simulate(scenario: Scenario) -> Recording:
     places = {"lidar": room.lidar, "transmitter": room.transmitter}
     places |= {receiver_frame(index): room.receivers[index] for index in range(scenario.receivers)}
     room_label, subject_label, _ = scenario.name.split("/")
-    return Recording(
+    return MemoryRecording(
         name=scenario.name,
-        packets=partial(packets, scenario, room),
-        scans=partial(scans, scenario, room),
+        read_packets=partial(packets, scenario, room),
+        read_observations=partial(scans, scenario, room),
         frame_id="lidar",
         labels=Labels(room_label, subject_label, scenario.action),
         transforms=tuple(Transform("room", frame, tuple(place.tolist())) for frame, place in places.items()),
