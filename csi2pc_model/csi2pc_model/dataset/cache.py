@@ -28,7 +28,7 @@ from csi2pc_model.reporting import progress
 from csi2pc_model.truth.clouds import TRUTH_POINTS, ground_truth
 from csi2pc_model.truth.scan import Scan
 
-VERSION = (version("csi2pc_model"), 2)  # raise the number when a reader or an entry changes within a release
+VERSION = (version("csi2pc_model"), 3)  # raise the number when a reader or an entry changes within a release
 
 
 class Entry:
@@ -39,7 +39,7 @@ class Entry:
         index = json.loads((folder / "index.json").read_bytes())
         if any((folder / name).stat().st_size != size for name, size in index["sizes"].items()):
             raise ValueError("a file of the entry has been cut")
-        self.streams = [Stream._make([*fields[:-1], tuple(fields[-1])]) for fields in index["streams"]]
+        self.streams = [Stream(**fields | {"tones": tuple(fields["tones"])}) for fields in index["streams"]]
         self.digest: str = index["digest"]
         self.frames: list[tuple[str, int]] = index["frames"]
         self.skipped = Counter[str](index["skipped"])
@@ -58,23 +58,28 @@ def cached(recordings: Sequence[Recording]) -> list[Entry | InputError]:
     """Each recording's entry, or why it cannot be read. Those on disk are read in parallel."""
     root = cache_folder("recordings")
     folders = [_folder(root, recording) for recording in recordings]
-    results = {folder: entry for folder in folders if (entry := _existing(folder))}
-    prune(root, *results)
-    missing = {
-        folder: recording for folder, recording in zip(folders, recordings, strict=True) if folder not in results
-    }
-    faults = dict(zip(missing, _fill_all(missing), strict=True))
-    return [results.get(folder) or faults[folder] or Entry(folder) for folder in folders]
+    entries: dict[Path, Entry | InputError] = {}
+    missing: dict[Path, Recording] = {}
+    for folder, recording in zip(folders, recordings, strict=True):
+        if entry := _existing(folder):
+            entries[folder] = entry
+        else:
+            missing[folder] = recording
+    prune(root, *entries)
+    for folder, fault in zip(missing, _fill_all(missing), strict=True):
+        entries[folder] = fault or Entry(folder)
+    return [entries[folder] for folder in folders]
 
 
 def _folder(root: Path, recording: Recording) -> Path:
+    """The entry's place, named by a hash of all that settles it. Data in memory gets one that lasts for this run."""
     if recording.path is None:
-        holder = tempfile.mkdtemp(prefix="passing-", dir=root)
+        holder = tempfile.mkdtemp(prefix="temporary-", dir=root)
         atexit.register(shutil.rmtree, holder, ignore_errors=True)
         return Path(holder)
     key = hashlib.sha256(ascii((VERSION, recording.path, recording.options)).encode())
     for file in recording.files():
-        with suppress(OSError):  # the reader counts it
+        with suppress(OSError):  # the reader reports a file that it cannot open
             stat = os.stat(file)
             key.update(b"%b %d %d %d" % (os.fsencode(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
     return root / key.hexdigest()[:32]
@@ -85,7 +90,7 @@ def _existing(folder: Path) -> Entry | None:
         return None
     try:
         return Entry(folder)
-    except (OSError, ValueError):  # empty, or harmed
+    except (OSError, ValueError):  # empty or damaged
         shutil.rmtree(folder, ignore_errors=True)
         return None
 
@@ -148,25 +153,28 @@ def _write_traces(
     """Write each stream's values in order of time. Gives the stamps by file, and the index's part on CSI."""
     files: dict[Stream, Path] = {}
     stamps = defaultdict(list)
-    sums: dict[Stream, Any] = {}  # blind to the packets' order and stamps, which a copy may change
+    sums: dict[Stream, Any] = {}  # for the digest, which must not depend on the packets' order or stamps
     for trace in traces:
         stream, kept, values = usable(trace)
         skipped["packet holds only zeros or NaN"] += len(trace.stamps) - len(kept)
         if len(kept):
-            with files.setdefault(stream, folder / f"{len(files)}.c64").open("ab") as file:
+            if stream not in files:
+                files[stream] = folder / f"{len(files)}.c64"
+            with files[stream].open("ab") as file:
                 file.write(values.data)
             stamps[stream].append(kept)
             sums[stream] = sums.get(stream, 0) + values.view(np.uint64).sum(axis=0)
     digest = hashlib.sha256(b"".join(sorted(total.tobytes() for total in sums.values()))).hexdigest()[:32]
     ordered = {file.stem: _put_in_order(file, np.concatenate(stamps[stream])) for stream, file in files.items()}
-    return ordered, {"streams": list(files), "digest": digest}
+    return ordered, {"streams": [stream._asdict() for stream in files], "digest": digest}
 
 
 def _put_in_order(file: Path, stamps: np.ndarray) -> np.ndarray:
     """Sort a file's packets by their stamps, where some came late."""
     if (np.diff(stamps) >= 0).all():
         return stamps
-    order, size = np.argsort(stamps, kind="stable"), file.stat().st_size // len(stamps)
+    order = np.argsort(stamps, kind="stable")
+    size = file.stat().st_size // len(stamps)  # of one packet
     with staged(file, replace=True) as draft, file.open("rb") as unsorted, draft.open("wb") as out:
         out.writelines(os.pread(unsorted.fileno(), size, int(row) * size) for row in order)
     return stamps[order]

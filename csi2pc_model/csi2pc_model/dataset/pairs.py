@@ -40,7 +40,7 @@ class Pairs:
 
     @property
     def traces(self) -> list[Trace]:
-        """The whole recording, mapped into memory. Its files stay open, and what is read resident, until dropped."""
+        """The whole recording, mapped into memory. Its files stay open until the traces are dropped."""
         return [
             Trace(stream, stamps, np.asarray(np.memmap(file, np.complex64, "r")).reshape(-1, *_shape(stream)))
             for stream, stamps, file in zip(self.streams, self.stamps, self._files, strict=True)
@@ -59,7 +59,8 @@ class Pairs:
         return self.window(int(self.ends[index]), seconds)
 
     def scan(self, index: int) -> Points:
-        start, stop = self._entry.scan_starts[self._scans[index] :][:2].tolist()
+        number = self._scans[index]
+        start, stop = self._entry.scan_starts[number : number + 2].tolist()
         return _rows(f"{self._entry.folder}/points.f32", start, np.empty((stop - start, 3), np.float32))
 
     def part(self, frames: slice) -> "Pairs":
@@ -110,7 +111,7 @@ def _shape(stream: Stream) -> tuple[int, int]:
 
 
 def _rows(file: str, start: int, out: np.ndarray) -> np.ndarray:
-    """Fill `out` from that row on. Unlike a mapping, a read leaves nothing resident."""
+    """Fill `out` from that row on. A read, unlike a memory map, leaves no pages in the process's memory."""
     with open(file, "rb") as stream:
         stream.seek(start * out.strides[0])
         stream.readinto(out.data)
@@ -129,11 +130,11 @@ def load_pairs(recordings: Sequence[Recording], wanted: Sequence[Stream] | None 
         elif not entry.streams:
             faults.append(InputError(recording.path or recording.name, nothing_read("CSI", entry.skipped)))
         else:
-            readable.append((recording, entry, Counter({s: len(stamps) for s, stamps in entry.stamps.items()})))
+            readable.append((recording, entry))
     if wanted is None and readable:
-        wanted = _dominant([counts for _, _, counts in readable])
+        wanted = _dominant([entry for _, entry in readable])
     loaded, notices = [], []
-    for recording, entry, _ in readable:
+    for recording, entry in readable:
         try:
             pairs = Pairs(recording, entry, wanted)
         except InputError as error:
@@ -155,8 +156,9 @@ def with_scans(loaded: Sequence[Pairs]) -> list[Pairs]:
     return paired
 
 
-def _dominant(counts: list[Counter[Stream]]) -> list[Stream]:
-    """Of the recordings' own dominant streams, those with the most packets in the layout that has the most."""
+def _dominant(entries: list[Entry]) -> list[Stream]:
+    """Take each recording's dominant streams. Choose the layout with the most packets, then its busiest streams."""
+    counts = [Counter({stream: len(stamps) for stream, stamps in entry.stamps.items()}) for entry in entries]
     packets, layouts = Counter[tuple[Stream, ...]](), Counter[tuple]()
     for heard in counts:
         streams = tuple(choose_streams(heard))
@@ -164,6 +166,7 @@ def _dominant(counts: list[Counter[Stream]]) -> list[Stream]:
     for streams, count in packets.items():
         layouts[tuple(map(layout, streams))] += count
     chosen = max(packets, key=lambda streams: (layouts[tuple(map(layout, streams))], packets[streams]))
-    if len(others := set().union(*counts) - set(chosen)):
+    others = set().union(*counts) - set(chosen)
+    if others:
         warn(f"using the dominant stream, {' and '.join(map(str, chosen))}; {len(others)} more heard")
     return list(chosen)

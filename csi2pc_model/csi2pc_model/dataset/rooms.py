@@ -24,7 +24,7 @@ def room_in(pairs: Pairs, surfaces: Points) -> Background:
 def room_overlap(a: Points, b: Points) -> float:
     """The share of one fixed room that lies on the other, whichever way gives more.
 
-    It goes by area and not by points, since someone who stands near the LiDAR takes many points and hides much.
+    It counts patches of surface, not points: someone who stands near the LiDAR would otherwise outweigh the walls.
     """
 
     def share(points: Points, other: Points) -> float:
@@ -38,11 +38,11 @@ def group_by_room(recordings: Sequence[Pairs]) -> list[list[Pairs]]:
     """Recordings share a room if their labels do not differ and their LiDAR sees mostly the same surfaces."""
     groups: list[tuple[Points, list[Pairs]]] = []
     for pairs in recordings:
-        sketch = room_of([pairs], scans=5)
+        room = room_of([pairs], scans=5)
         for first, group in groups:
-            if group[0].labels.room == pairs.labels.room and room_overlap(first, sketch) >= SAME_ROOM_SHARE:
+            if group[0].labels.room == pairs.labels.room and room_overlap(first, room) >= SAME_ROOM_SHARE:
                 group.append(pairs)
                 break
         else:
-            groups.append((sketch, [pairs]))
+            groups.append((room, [pairs]))
     return [group for _, group in groups]
