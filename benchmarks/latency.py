@@ -17,6 +17,7 @@ import typer
 from sensor_msgs.msg import PointCloud2
 
 from csi2pc_model.csi.rate_limiter import RateLimiter
+from csi2pc_model.live.arrival import MessageInfo
 from csi2pc_model.model.card import read_card
 from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_msgs.msg import Csi
@@ -38,13 +39,14 @@ class EchoSettings(Settings):
 class Echo(BaseNode[EchoSettings]):
     def __init__(self) -> None:
         super().__init__("echo", EchoSettings)
-        self._cadence, rows = RateLimiter(10), np.zeros((self.settings.points, 4), np.float32)
+        self._rate_limiter = RateLimiter(10)
+        rows = np.zeros((self.settings.points, 4), np.float32)
         self._cloud = convert.cloud_message(convert.header(0, "lidar"), rows)
         self._points = self.create_publisher(PointCloud2, "csi2pc/points", CLOUD_DEPTH)
         self.subscribe(Csi, "csi", self._hear, CSI_DEPTH)
 
-    def _hear(self, message: Csi) -> None:
-        if self._cadence.due(stamp_ns(message)):
+    def _hear(self, message: Csi, _info: MessageInfo) -> None:
+        if self._rate_limiter.due(stamp_ns(message)):
             self._cloud.header = message.header
             self._points.publish(self._cloud)
 
@@ -56,9 +58,11 @@ def measure(name: str, graph: Graph, seconds: float) -> None:
     """A packet's stamp is the time at which it is published, so a cloud's stamp says when its wait began."""
     messages = cycle([convert.csi_message(packet) for packet in visitor(seconds=30).packets()])
     waits_ms: list[float] = []
-    graph.node.create_subscription(
-        PointCloud2, "csi2pc/points", lambda cloud: waits_ms.append((time.time_ns() - stamp_ns(cloud)) / 1e6), 100
-    )
+
+    def note_wait(cloud: PointCloud2) -> None:
+        waits_ms.append((time.time_ns() - stamp_ns(cloud)) / 1e6)
+
+    graph.node.create_subscription(PointCloud2, "csi2pc/points", note_wait, 100)
     csi = graph.publisher(Csi, "csi")
 
     def publish() -> None:
@@ -89,6 +93,6 @@ def main(
 
 if __name__ == "__main__":
     if "--ros-args" in sys.argv:
-        run(Echo)
+        run(Echo, EchoSettings)
     else:
         typer.run(main)

@@ -40,7 +40,8 @@ def main(rate: float = 2000, seconds: float = 20) -> None:
     started = time.perf_counter()
     serialize_message(convert.cloud_message(convert.header(0, "lidar"), points))
     print(f"a cloud of 1,000,000 points is filled and serialised in {(time.perf_counter() - started) * 1000:.0f} ms")
-    raise typer.Exit(lost != 0)
+    if lost:
+        raise typer.Exit(1)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,8 @@ class Soak:
         self._clock.publish(Clock(clock=convert.header(self.now_ns(), "").stamp))
 
     def _hear(self, cloud: PointCloud2) -> None:
-        self.clouds, self.newest_ns = self.clouds + 1, stamp_ns(cloud)
+        self.clouds += 1
+        self.newest_ns = stamp_ns(cloud)
 
     def dropout(self) -> None:
         self._sending.cancel()
@@ -96,7 +97,7 @@ def main(minutes: float = 30, every: float = 20) -> None:
             graph.spin(started + number * every - time.monotonic())
             for name, node in soak.nodes.items():
                 used = psutil.Process(node.pid).memory_info()
-                memory[name].append((used.rss - used.shared) / 1e6)  # library pages that go would hide a leak
+                memory[name].append((used.rss - used.shared) / 1e6)  # shared pages come and go, and would hide a leak
         stopped = [name for name, node in soak.nodes.items() if node.poll() is not None]
     print(f"{minutes:g} minutes, {soak.radio.sent} packets, {soak.clouds} clouds")
     for name, waits in resumes.items():
@@ -105,8 +106,10 @@ def main(minutes: float = 30, every: float = 20) -> None:
     for name, sizes in memory.items():
         peaks = [part.max() for part in np.array_split(sizes, min(6, rounds))]
         print(f"{name}: its own memory peaks, in each sixth of the run, at {np.round(peaks, 1)} MB")
-        grown |= peaks[-1] > peaks[0] + GROWTH_MB
-    raise typer.Exit(grown or bool(stopped))
+        if peaks[-1] > peaks[0] + GROWTH_MB:
+            grown = True
+    if grown or stopped:
+        raise typer.Exit(1)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,8 @@
     # The frame of the ground truth, and so of the model's clouds. It needs z up. Empty keeps the LiDAR's own.
     frame_id: ""
     crop: ""  # "X0 Y0 Z0 X1 Y1 Z1": keep the points between these corners, in metres in that frame
-    tolerance: 0.025  # keep a scan if a packet is within this many seconds; training allows no more
+    # Training pairs a scan with a packet within 0.025 s. Give less, and scans with no packet so near are left out.
+    tolerance: 0.025
     lidar_shift: 0.0  # seconds to add to each scan's stamp, for a known delay
 
 /**/trainer:

@@ -14,7 +14,7 @@ from csi2pc_model.recordings.bag_format import LABELS_TOPIC, TF_TOPIC
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_ros.processes import running
 
-ARGUMENTS = {"--lidar-topic": "lidar_topic:=", "--csi-topic": "csi_topic:=", "--frame": "frame_id:="}
+LATCHED = (TF_TOPIC, LABELS_TOPIC)
 
 
 class BagPlayer(ExitStack):
@@ -22,31 +22,32 @@ class BagPlayer(ExitStack):
 
     def __init__(self, node: Node, bag: Path, options: ReadOptions) -> None:
         super().__init__()
-        try:
-            self.playlist = playlist(bag, options)
-        except InputError as error:
-            for option, argument in ARGUMENTS.items():
-                error.cause = error.cause.replace(option, argument)
-            raise
+        self.playlist = playlist(bag, options)
         self.prefix = f"{node.get_namespace().rstrip('/')}/replay_{os.getpid()}"
         self.paused = True
         self._bag = bag
         self._resume = node.create_client(Resume, f"{self.prefix}/rosbag2_player/resume")
 
     def start(self, rate: float, folder: Path) -> None:
+        """Start the player, with its files in `folder`."""
+        topics = self.playlist.topics
+        command = ["ros2", "bag", "play", str(self._bag), "--rate", str(rate), "--start-paused"]
+        command += ["--disable-keyboard-controls", "--wait-for-all-acked", "30000"]
+        command += ["--qos-profile-overrides-path", str(self._write_qos(folder))]
+        command += ["--topics", *topics]
+        command += ["--remap", f"__ns:={self.prefix}"]
+        command += [f"{topic}:={self.prefix}{role}" for topic, role in topics.items()]
+        self._process = self.enter_context(running(command))
+
+    def _write_qos(self, folder: Path) -> Path:
         """Whatever QoS was recorded, the player must wait for its listener rather than drop messages."""
-        topics, qos = self.playlist.topics, folder / "qos.yaml"
-        lossless = {"history": "keep_all", "reliability": "reliable"}
-        durability = {TF_TOPIC: "transient_local", LABELS_TOPIC: "transient_local"}
-        profiles = {
-            topic: lossless | {"durability": durability.get(role, "volatile")} for topic, role in topics.items()
-        }
-        qos.write_text(yaml.dump(profiles))
-        play = ["ros2", "bag", "play", str(self._bag), "--rate", str(rate), "--start-paused"]
-        play += ["--disable-keyboard-controls", "--wait-for-all-acked", "30000"]
-        play += ["--qos-profile-overrides-path", str(qos), "--topics", *topics, "--remap", f"__ns:={self.prefix}"]
-        play += [f"{topic}:={self.prefix}{role}" for topic, role in topics.items()]
-        self._process = self.enter_context(running(play))
+        profiles = {}
+        for topic, role in self.playlist.topics.items():
+            durability = "transient_local" if role in LATCHED else "volatile"
+            profiles[topic] = {"history": "keep_all", "reliability": "reliable", "durability": durability}
+        path = folder / "qos.yaml"
+        path.write_text(yaml.dump(profiles))
+        return path
 
     def ready(self) -> bool:
         """Whether it can be resumed. InputError if it has failed."""

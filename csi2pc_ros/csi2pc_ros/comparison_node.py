@@ -11,12 +11,13 @@ from visualization_msgs.msg import Marker
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.evaluation.metrics import chamfer_m, icp
+from csi2pc_model.live.arrival import MessageInfo
 from csi2pc_model.live.matcher import TOLERANCE_S, Matcher
 from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_model.truth.scan import Points
-from csi2pc_ros.lidar import CropText, LidarReader, corners, silence
+from csi2pc_ros.lidar import LidarReader, silence
 from csi2pc_ros.node import CLOUD_DEPTH, ERROR, OK, WARN, BaseNode, Status
-from csi2pc_ros.parameters import Settings
+from csi2pc_ros.parameters import CropText, Settings, crop_box
 from csi2pc_ros.spinning import run
 
 CAPTIONS = {"icp_fitness": "ICP fitness {:.2f}", "icp_rmse": "ICP RMSE {:.3f} m", "error": "Error {:.3f} m"}
@@ -45,30 +46,32 @@ class Comparison(BaseNode[ComparisonSettings]):
         self.subscribe(PointCloud2, "lidar", self._hear_scan, CLOUD_DEPTH)
         self.every(1 / self.settings.rate, self._compare)
 
-    def _hear_prediction(self, cloud: PointCloud2) -> None:
+    def _hear_prediction(self, cloud: PointCloud2, _info: MessageInfo) -> None:
         self._predicted_at = time.monotonic()
         self._matcher.add_prediction(cloud, stamp_ns(cloud), time.monotonic_ns())
 
-    def _hear_scan(self, cloud: PointCloud2) -> None:
+    def _hear_scan(self, cloud: PointCloud2, _info: MessageInfo) -> None:
         self._scanned_at = time.monotonic()
         self._matcher.add_scan(cloud, stamp_ns(cloud), time.monotonic_ns())
 
     def _compare(self) -> None:
-        if not (pair := self._matcher.take()):
+        pair = self._matcher.take()
+        if not pair:
             return
         self._matched_at = time.monotonic()
         prediction, scan = pair
         frame = prediction.header.frame_id
         try:
             predicted = self._reader.scan(prediction, frame).points
-            truth = self._reader.scan(scan, frame, corners(self.settings.crop)).points
+            truth = self._reader.scan(scan, frame, crop_box(self.settings.crop)).points
         except InputError as error:
-            self._latest = Status(ERROR, f"no figures: {error.cause}")
+            self._latest = Status(ERROR, f"no figures: {self.advice(error)}")
             return
         if not (len(truth) and len(predicted)):
             self._latest = Status(ERROR, "no figures: a cloud is empty; check the crop")
             return
-        figures = dict(zip(CAPTIONS, (*icp(predicted, truth), chamfer_m(predicted, truth)), strict=True))
+        fitness, rmse_m = icp(predicted, truth)
+        figures = {"icp_fitness": fitness, "icp_rmse": rmse_m, "error": chamfer_m(predicted, truth)}
         for name, value in figures.items():
             self._figures[name].publish(Float64(data=float(value)))
         self._text.publish(_caption(prediction.header, predicted, figures))
@@ -99,4 +102,4 @@ def _caption(header: Header, predicted: Points, figures: dict[str, float]) -> Ma
 
 
 def main() -> None:
-    run(Comparison)
+    run(Comparison, ComparisonSettings)

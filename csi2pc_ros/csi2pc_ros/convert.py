@@ -74,6 +74,8 @@ def image_message(header: Header, pixels: NDArray[np.uint8]) -> Image:
 
 def transform_message(stamp_ns: int, transform: Transform) -> TransformStamped:
     message = TransformStamped(header=header(stamp_ns, transform.parent), child_frame_id=transform.child)
-    message.transform.translation = Vector3(**dict(zip("xyz", map(float, transform.translation), strict=True)))
-    message.transform.rotation = Quaternion(**dict(zip("xyzw", map(float, transform.rotation), strict=True)))
+    x, y, z = map(float, transform.translation)
+    message.transform.translation = Vector3(x=x, y=y, z=z)
+    x, y, z, w = map(float, transform.rotation)
+    message.transform.rotation = Quaternion(x=x, y=y, z=z, w=w)
     return message

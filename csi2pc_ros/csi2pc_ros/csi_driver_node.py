@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import ClassVar
 
 from pydantic import Field
 from sensor_msgs.msg import Image, PointCloud2
@@ -23,7 +24,7 @@ from csi2pc_model.truth.scan import Scan
 from csi2pc_msgs.msg import Csi
 from csi2pc_ros import convert
 from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, WARN, BaseNode, Status
-from csi2pc_ros.parameters import Settings
+from csi2pc_ros.parameters import BAG_SPELLINGS, Settings
 from csi2pc_ros.simulated_room import SIMULATOR, visitor
 from csi2pc_ros.spinning import run
 from csi2pc_ros.wiros import WIROS, WirosSource
@@ -34,6 +35,8 @@ CHECKED_S = 10  # the signal check starts again this often, so that it describes
 
 
 class DriverSettings(Settings):
+    spellings: ClassVar = BAG_SPELLINGS | {"frame": "bag_frame:="}
+
     source: str = Field(SIMULATOR, min_length=1)
     """simulator; a bag, an MM-Fi folder or a capture; a serial port, udp://, tcp:// or a pipe; or wiros:TOPIC."""
     receiver: str = ""
@@ -69,15 +72,14 @@ class Driver(BaseNode[DriverSettings]):
         if isinstance(self.source, Player):
             self._lidar = self.create_publisher(PointCloud2, "lidar", CLOUD_DEPTH)
             self._publish_transforms(self.source.recording)
-        self._heard: deque[Packet] = deque()
+        self._unchecked: deque[Packet] = deque()  # published, and not yet in the signal check or the waterfall
         self._waterfall = Waterfall()
-        self._published = self._last_ns = 0
+        self._published = 0
+        self._last_stamp_ns = 0
         self._heard_at = 0.0
         self._waiting_for = ""
         self._restart_check()
-        self.every(WATERFALL_S, self._draw)
-        self._relaying = self.aside.submit(self._relay)
-        self._relaying.add_done_callback(lambda _: self.stop())
+        self.every(WATERFALL_S, self._check_and_draw)
 
     def _open(self) -> LiveSource | WirosSource | Player:
         settings, source = self.settings, self.settings.source
@@ -98,16 +100,19 @@ class Driver(BaseNode[DriverSettings]):
             messages = [convert.transform_message(self.now_ns(), link) for link in recording.transforms]
             StaticTransformBroadcaster(self).sendTransform(messages)
 
-    def _awaited(self) -> str:
+    def _missing(self) -> str:
+        """What the driver waits for before it starts, if anything."""
         if self._csi.get_subscription_count() < self.settings.wait_for_subscribers:
             return "a subscriber to the CSI"
-        return "" if self.now_ns() else "/clock, since use_sim_time is set"
+        if not self.now_ns():
+            return "/clock, since use_sim_time is set"
+        return ""
 
-    def _relay(self) -> None:
-        while self.running and (awaited := self._awaited()):
-            self._waiting_for = awaited
+    def background(self) -> None:
+        self._waiting_for = self._missing()
+        while self.running and self._waiting_for:
             time.sleep(0.05)
-        self._waiting_for = ""
+            self._waiting_for = self._missing()
         while self.running:
             self._publish(self.source.read(0.1))
 
@@ -116,18 +121,18 @@ class Driver(BaseNode[DriverSettings]):
             if isinstance(item, Packet):
                 packet = item._replace(receiver=self.settings.receiver) if self.settings.receiver else item
                 self._csi.publish(convert.csi_message(packet))
-                self._heard.append(packet)
+                self._unchecked.append(packet)
                 self._heard_at = time.monotonic()
             elif isinstance(self.source, Player):
                 header = convert.header(item.stamp_ns, self.source.recording.frame_id)
                 self._lidar.publish(convert.cloud_message(header, item.points))
 
-    def _draw(self) -> None:
-        packets = [self._heard.popleft() for _ in range(len(self._heard))]
+    def _check_and_draw(self) -> None:
+        packets = [self._unchecked.popleft() for _ in range(len(self._unchecked))]
         for packet in packets:
-            if abs(packet.stamp_ns - self._last_ns) > CHECKED_S * 1e9:
+            if abs(packet.stamp_ns - self._last_stamp_ns) > CHECKED_S * 1e9:
                 self._restart_check()  # ROS time jumped, which is not the radio's fault
-            self._last_ns = packet.stamp_ns
+            self._last_stamp_ns = packet.stamp_ns
             self._check.add(packet)
             self._waterfall.add(packet)
         self._published += len(packets)
@@ -140,28 +145,31 @@ class Driver(BaseNode[DriverSettings]):
         self._skipped_before = Counter(self.source.skipped)
 
     def status(self) -> Status:
-        self._draw()
+        self._check_and_draw()
         skipped, name = Counter(self.source.skipped), self.settings.source
         values: dict[str, object] = {"source": name, "state": self.source.status, "published": self._published}
         values |= {f"skipped: {reason}": count for reason, count in skipped.items()}
-        if waiting_for := self._waiting_for:
+        waiting_for = self._waiting_for  # read once, since the other thread changes it
+        if waiting_for:
             return Status(WARN, f"waiting for {waiting_for}", values)
         if time.monotonic() - self._heard_at > SILENT_S:
             self._restart_check()
             level = WARN if isinstance(self.source, Player) else ERROR
             return Status(level, f"no packets in the last second; {name}: {self.source.status}", values)
-        if (checked_s := time.monotonic() - self._checking_since) < SILENT_S / 2:
+        checked_s = time.monotonic() - self._checking_since
+        if checked_s < SILENT_S / 2:
             return Status(OK, "receiving; too soon to judge the signal", values)
         report = self._check.report(skipped - self._skipped_before)
         if checked_s > CHECKED_S:
             self._restart_check()
         values |= {"rate_hz": report.as_dict()["rate_hz"], "check": "\n".join(report.lines())}
-        return Status(ERROR if not report.fit else WARN if report.findings else OK, report.verdict, values)
+        if not report.fit:
+            return Status(ERROR, report.verdict, values)
+        return Status(WARN if report.findings else OK, report.verdict, values)
 
     def close(self) -> None:
         self.source.close()
-        self._relaying.result()  # raises what ended the thread, if anything did
 
 
 def main() -> None:
-    run(Driver)
+    run(Driver, DriverSettings)

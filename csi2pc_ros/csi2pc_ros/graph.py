@@ -9,11 +9,11 @@ from contextlib import ExitStack
 from typing import Any
 
 import rclpy
-from rclpy.experimental import EventsExecutor
 from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
+from csi2pc_ros.executor import events_executor
 from csi2pc_ros.processes import node_command, running
 
 PATIENCE_S = 60.0
@@ -38,7 +38,7 @@ class Graph(ExitStack):
         self.callback(context.try_shutdown)
         self.node = rclpy.create_node("observer", namespace=self.namespace, context=context)
         self.callback(self.node.destroy_node)
-        self._executor = EventsExecutor(context=context)
+        self._executor = events_executor(context)
         self._executor.add_node(self.node)
         self.callback(self._executor.shutdown)
 
@@ -65,11 +65,13 @@ class Graph(ExitStack):
     def wait(self, condition: Callable[[], Any], timeout_s: float = PATIENCE_S) -> Any:
         """Spin until `condition()` is true, and give its value."""
         end = time.monotonic() + timeout_s
-        while not (value := condition()):
+        while True:
+            value = condition()
+            if value:
+                return value
             if time.monotonic() > end:
                 raise TimeoutError(f"the nodes did not answer in {timeout_s:g} s")
             self._executor.spin_once(0.05)
-        return value
 
     def spin(self, seconds: float) -> None:
         end = time.monotonic() + seconds

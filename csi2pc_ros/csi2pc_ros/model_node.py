@@ -9,11 +9,14 @@ from pathlib import Path
 
 from geometry_msgs.msg import PoseArray
 from pydantic import Field
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 
 from csi2pc_model.choices import Precision
 from csi2pc_model.csi.rate_limiter import RateLimiter
 from csi2pc_model.errors import InputError
+from csi2pc_model.live.arrival import MessageInfo
 from csi2pc_model.live.buffer import LiveBuffer
 from csi2pc_model.model.card import read_card
 from csi2pc_model.model.model import Model, load
@@ -23,7 +26,7 @@ from csi2pc_model.reporting import printable
 from csi2pc_msgs.msg import Csi
 from csi2pc_msgs.srv import LoadModel
 from csi2pc_ros import convert
-from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, WARN, BaseNode, Status
+from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, SPIN_S, WARN, BaseNode, Status
 from csi2pc_ros.parameters import Settings
 from csi2pc_ros.simulated_room import SIMULATOR, simulated_room_model
 from csi2pc_ros.spinning import run
@@ -58,20 +61,39 @@ class ModelNode(BaseNode[ModelSettings]):
         folder = simulated_room_model() if settings.model == SIMULATOR else Path(settings.model).expanduser()
         self._model = self._load(folder)
         self._buffer = LiveBuffer(settings.rate, settings.timeout, settings.live_only)
-        self._counts = Counter({"packets": 0, "clouds": 0})
+        self._counts = Counter({"packets": 0, "clouds": 0, "withheld": 0})
         self._latest = Status(WARN, "no cloud yet")
         self._due = False
         self._published_ns: int | None = None
         self._points = self.create_publisher(PointCloud2, "csi2pc/points", CLOUD_DEPTH)
         self._people = self.create_publisher(PoseArray, "csi2pc/people", CLOUD_DEPTH)
-        self.serve_aside(LoadModel, "~/load_model", self._load_model)
         gc.freeze()  # a full collection would otherwise visit every imported module, in the middle of a frame
         self.subscribe(Csi, "csi", self._hear, CSI_DEPTH)
 
     def settings_changed(self) -> None:
         self._buffer.rate_limiter = RateLimiter(self.settings.rate)
 
-    def _hear(self, message: Csi) -> None:
+    def background(self) -> None:
+        """Serve load_model, which takes seconds.
+
+        An executor runs one callback at a time, so the service belongs to a hidden node with an executor of its own.
+        """
+        loader = Node(
+            f"_{self.get_name()}_loader",
+            namespace=self.get_namespace(),
+            use_global_arguments=False,
+            enable_rosout=False,
+            start_parameter_services=False,
+        )
+        loader.create_service(LoadModel, self.resolve_service_name("~/load_model"), self._load_model)
+        executor = SingleThreadedExecutor()
+        executor.add_node(loader)
+        while self.running:
+            executor.spin_once(SPIN_S)
+        executor.shutdown()
+        loader.destroy_node()
+
+    def _hear(self, message: Csi, _info: MessageInfo) -> None:
         try:
             packet = csi_packet(message)
         except InputError as error:
@@ -85,16 +107,18 @@ class ModelNode(BaseNode[ModelSettings]):
     def _predict(self) -> None:
         self._due = False
         self._latest = self._publish_newest()
-        self._counts["withheld"] += self._latest.level == ERROR
+        if self._latest.level == ERROR:
+            self._counts["withheld"] += 1
 
     def _publish_newest(self) -> Status:
-        if stale := self._buffer.stale(self.now_ns()):
+        stale = self._buffer.stale(self.now_ns())
+        if stale:
             return Status(ERROR, stale)
         model, started = self._model, time.perf_counter()
         try:
             estimate = model.estimate(self._buffer.packets)
         except InputError as error:
-            return Status(ERROR, f"mismatched CSI: {error.cause}")
+            return Status(ERROR, f"mismatched CSI: {self.advice(error)}")
         if estimate.stamp_ns == self._published_ns:
             return Status(ERROR, "mismatched CSI: packets arrive, but none of the model's stream")
         values = {"novelty": f"{estimate.novelty:.2f}", "people": len(estimate.people)}
@@ -118,12 +142,15 @@ class ModelNode(BaseNode[ModelSettings]):
         about = {"model": self._model.folder, "trained on simulated data": self._model.card.simulated}
         return Status(level, message, {**about, **self._counts, **values})
 
-    def _load_model(self, request: LoadModel.Request) -> LoadModel.Response:
+    def _load_model(self, request: LoadModel.Request, response: LoadModel.Response) -> LoadModel.Response:
         try:
             self._model = self._load(Path(request.path).expanduser())
-            response = LoadModel.Response(success=True, message=f"now running {self._model.folder}")
-        except (InputError, OSError) as error:
-            response = LoadModel.Response(message=f"{error}; the old model goes on")
+            response.success = True
+            response.message = f"now running {self._model.folder}"
+        except InputError as error:
+            response.message = f"{error.subject}: {self.advice(error)}; the old model goes on"
+        except OSError as error:
+            response.message = f"{error}; the old model goes on"
         self.get_logger().info(printable(response.message))
         return response
 
@@ -147,4 +174,4 @@ class ModelNode(BaseNode[ModelSettings]):
 
 
 def main() -> None:
-    run(ModelNode)
+    run(ModelNode, ModelSettings)

@@ -1,21 +1,22 @@
-"""The base of every node: its settings, diagnostics and QoS."""
+"""The base of every node: its settings, timers, subscriptions and diagnostics."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Generic, NamedTuple
+from functools import wraps
+from threading import Thread
+from typing import Generic, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
-from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.timer import Timer
 
+from csi2pc_model.cli.terminal import with_option
 from csi2pc_model.errors import InputError
 from csi2pc_model.reporting import printable
+from csi2pc_ros.listener import Callback, Listener
 from csi2pc_ros.parameters import NodeSettings, declare, validate
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -23,6 +24,8 @@ OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.E
 # Publishers are reliable, which suits reliable and best-effort subscribers alike.
 CSI_DEPTH = 4000  # two seconds of the fastest radios
 CLOUD_DEPTH = 5
+
+SPIN_S = 0.2  # the longest that a node takes to notice that it was stopped
 
 
 class Status(NamedTuple):
@@ -37,14 +40,15 @@ class BaseNode(Node, Generic[NodeSettings]):
     """A node whose parameters are `self.settings`, and whose `status()` goes to /diagnostics once a second."""
 
     def __init__(self, name: str, settings_type: type[NodeSettings]) -> None:
-        super().__init__(name)
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self.settings = declare(self, settings_type)
         self.add_on_set_parameters_callback(self._check_change)
         self.add_post_set_parameters_callback(self._apply_change)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._logged = ""
         self.running = True
-        self.aside = ThreadPoolExecutor(1)  # for long work, which must end soon after `running` turns false
+        self.error: Exception | None = None  # that stopped the node
+        self._thread = Thread(target=self._work_in_background)
         self.every(1.0, self.report)
 
     def status(self) -> Status:
@@ -52,6 +56,9 @@ class BaseNode(Node, Generic[NodeSettings]):
 
     def settings_changed(self) -> None:
         """Called after a changeable parameter was set."""
+
+    def background(self) -> None:
+        """Long work for a second thread, from when the node starts to spin. It must end once `running` is false."""
 
     def stop(self) -> None:
         self.running = False
@@ -62,6 +69,10 @@ class BaseNode(Node, Generic[NodeSettings]):
     def now_ns(self) -> int:
         return self.get_clock().now().nanoseconds
 
+    def advice(self, error: InputError) -> str:
+        """An error's cause, completed with this node's name for the setting that mends it."""
+        return with_option(error.cause, error.option, self.settings.spell)
+
     def soon(self, callback: Callable[[], None]) -> None:
         """Run a callback after the messages that are already waiting."""
         assert self.executor
@@ -69,38 +80,39 @@ class BaseNode(Node, Generic[NodeSettings]):
 
     def every(self, seconds: float, callback: Callable[[], None]) -> Timer:
         """A timer that goes on when ROS time pauses or jumps."""
-        return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        return self.create_timer(seconds, self.guarded(callback), clock=Clock(clock_type=ClockType.STEADY_TIME))
 
-    def subscribe(
-        self,
-        message_type: type,
-        topic: str,
-        callback: Callable[..., None],
-        depth: int,
-        create: Callable[..., Any] | None = None,
-    ) -> None:
-        """Hear any publisher: reliably, and by best effort from the moment that one offers no more.
+    def subscribe(self, message_type: type, topic: str, callback: Callback, depth: int, *, raw: bool = False) -> None:
+        """Call `callback(message, info)` for each message of any publisher, reliable or best effort."""
+        Listener(self, message_type, topic, self.guarded(callback), depth, raw)
 
-        `create` takes the place of `create_subscription`.
-        """
-        create = create or self.create_subscription
+    def guarded(self, callback: Callable[..., None]) -> Callable[..., None]:
+        """A callback whose error, if the user can mend it, stops the node. The executor would print a whole stack."""
 
-        def relax(_: object) -> None:
-            if self.destroy_subscription(reliable):
-                qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
-                create(message_type, topic, callback, qos)
+        @wraps(callback)
+        def call(*arguments: object) -> None:
+            try:
+                callback(*arguments)
+            except (InputError, OSError) as error:
+                self._fail(error)
 
-        events = SubscriptionEventCallbacks(incompatible_qos=relax)
-        reliable = create(message_type, topic, callback, depth, event_callbacks=events)
+        return call
 
-    def serve_aside(self, service_type: type, name: str, answer: Callable[[Any], Any]) -> None:
-        """A service whose `answer(request)` runs on another thread, so that the node goes on meanwhile.
+    def start_background(self) -> None:
+        self._thread.start()
 
-        The executor cannot await a callback, so the callback gives a future, and sending waits for that.
-        """
-        service: Any = self.create_service(service_type, name, lambda request, _: self.aside.submit(answer, request))
-        send = service.send_response
-        service.send_response = lambda job, header: job.add_done_callback(lambda job: send(job.result(), header))
+    def join_background(self) -> None:
+        self._thread.join()
+
+    def _work_in_background(self) -> None:
+        try:
+            self.background()
+        except Exception as error:  # raised again on the main thread, as the node ends
+            self._fail(error)
+
+    def _fail(self, error: Exception) -> None:
+        self.error = self.error or error
+        self.stop()
 
     def report(self) -> None:
         level, message, values = self.status()
@@ -110,8 +122,10 @@ class BaseNode(Node, Generic[NodeSettings]):
         array = DiagnosticArray(status=[status])
         array.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(array)
-        if (wording := re.sub(r"[\d.]+", "", message)) != self._logged:
-            self._logged = wording
+
+        without_numbers = re.sub(r"[\d.]+", "", message)
+        if without_numbers != self._logged:
+            self._logged = without_numbers
             if level == OK:
                 self.get_logger().info(printable(message))
             else:

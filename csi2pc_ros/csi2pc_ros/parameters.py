@@ -1,15 +1,26 @@
 """A node's parameters as one checked object."""
 
 import difflib
+from array import array
 from collections.abc import Mapping
-from typing import ClassVar, TypeVar
+from typing import Annotated, ClassVar, TypeVar, cast
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
+from csi2pc_model.cli.terminal import as_flag
 from csi2pc_model.errors import InputError
 from csi2pc_model.reporting import printable
+from csi2pc_model.truth.clouds import Box
+
+RCLPY_PARAMETERS = ("use_sim_time", "start_type_description_service")  # which every node has
+
+# For the nodes that play a bag, whose launch files also remap the node's own topics by these arguments.
+BAG_SPELLINGS = {
+    "lidar_topic": "lidar_topic:= (the parameter bag_lidar_topic)",
+    "csi_topic": "csi_topic:= (the parameter bag_csi_topic)",
+}
 
 
 class Settings(BaseModel):
@@ -17,6 +28,16 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(use_attribute_docstrings=True, coerce_numbers_to_str=True, allow_inf_nan=False)
     changeable: ClassVar[tuple[str, ...]] = ()  # while the node runs; the others are read-only
+    spellings: ClassVar[Mapping[str, str]] = {}  # of the core's options that go by another name here
+
+    @classmethod
+    def spell(cls, option: str) -> str:
+        """What this node's users type for one of the core's options."""
+        if option in cls.spellings:
+            return cls.spellings[option]
+        if option in cls.model_fields:
+            return f"{option}:="
+        return f"the csi2pc command's {as_flag(option)}"
 
 
 NodeSettings = TypeVar("NodeSettings", bound=Settings)
@@ -32,13 +53,18 @@ def validate(settings_type: type[NodeSettings], values: Mapping[str, object]) ->
 
 
 def declare(node: Node, settings_type: type[NodeSettings]) -> NodeSettings:
+    """Check the parameters that the node was started with, and declare every setting with its description.
+
+    The node must have declared those parameters automatically, which is how rclpy shows their names.
+    """
+    given = {name: node.get_parameter(name).value for name in node.get_parameters_by_prefix("")}
     fields = settings_type.model_fields
-    given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
-    for name in given.keys() - fields.keys() - node.get_parameters_by_prefix("").keys():
-        if meant := difflib.get_close_matches(name, fields, n=1, cutoff=0.75):
-            raise InputError(f"parameter {name}", f"is unknown; did you mean {meant[0]}?")
-        # A launch file may set a parameter for all of its nodes, so this one need not be a mistake.
-        node.get_logger().warning(printable(f"parameter {name} is unknown, and has no effect"))
+    for name in given:
+        if name in RCLPY_PARAMETERS:
+            continue
+        node.undeclare_parameter(name)
+        if name not in fields:
+            _report_unknown(node, name, list(fields))
     settings = validate(settings_type, given)
     for name, value in settings.model_dump(mode="json").items():
         descriptor = ParameterDescriptor(
@@ -49,3 +75,31 @@ def declare(node: Node, settings_type: type[NodeSettings]) -> NodeSettings:
         )
         node.declare_parameter(name, value, descriptor, ignore_override=True)
     return settings
+
+
+def _report_unknown(node: Node, name: str, known: list[str]) -> None:
+    meant = difflib.get_close_matches(name, known, n=1, cutoff=0.75)
+    if meant:
+        raise InputError(f"parameter {name}", f"is unknown; did you mean {meant[0]}?")
+    # A launch file may set a parameter for all of its nodes, so this one need not be a mistake.
+    node.get_logger().warning(printable(f"parameter {name} is unknown, and has no effect"))
+
+
+def crop_box(text: str) -> Box | None:
+    """The box in a crop parameter, if it has one."""
+    numbers = [float(word) for word in text.strip("[]").replace(",", " ").split()]
+    if not numbers:
+        return None
+    if len(numbers) != 6 or not all(numbers[axis] < numbers[axis + 3] for axis in range(3)):
+        raise ValueError("give the least x, y and z, then the greatest")
+    return cast(Box, tuple(numbers))
+
+
+def _crop_text(value: object) -> str:
+    """Check a crop parameter. YAML makes a list of [0, 0, 0, 1, 1, 1], which means the same as the text."""
+    text = " ".join(map(str, value)) if isinstance(value, list | array) else str(value)
+    crop_box(text)
+    return text
+
+
+CropText = Annotated[str, BeforeValidator(_crop_text)]

@@ -2,36 +2,34 @@
 
 import time
 from collections.abc import Callable
-from itertools import takewhile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
-import message_filters
 from pydantic import Field
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
-from csi2pc_model.csi.clocks import JUMP_NS
 from csi2pc_model.dataset.pairing import TOLERANCE_S
 from csi2pc_model.errors import InputError
-from csi2pc_model.live.arrival import ArrivalEstimator
-from csi2pc_model.live.take import Synchroniser, Take, upright_frame
+from csi2pc_model.live.arrival import ArrivalEstimator, MessageInfo
+from csi2pc_model.live.synchroniser import Synchroniser
+from csi2pc_model.live.take import Take, upright_frame
 from csi2pc_model.recordings.bag_format import typestore
-from csi2pc_model.recordings.messages import csi_packet, stamp_ns
+from csi2pc_model.recordings.messages import csi_packet
 from csi2pc_model.recordings.recording import Labels
 from csi2pc_model.reporting import printable
 from csi2pc_msgs.msg import Csi
 from csi2pc_msgs.srv import Label
-from csi2pc_ros.callbacks import Guard, with_info
-from csi2pc_ros.lidar import CropText, LidarReader, corners, silence
+from csi2pc_ros.lidar import LidarReader, silence
 from csi2pc_ros.node import CSI_DEPTH, ERROR, OK, WARN, BaseNode, Status
-from csi2pc_ros.parameters import Settings
+from csi2pc_ros.packet_cache import PacketCache
+from csi2pc_ros.parameters import CropText, Settings, crop_box
 from csi2pc_ros.spinning import run
 
 SAVE_EVERY_S = 0.25
 SHOW_EVERY_S = 5.0
 SILENT_S = 2.0
-LEAD_IN_NS = 1_000_000_000  # of CSI from before a take, so that its first scans have a window
+MAX_STAMP_NS = 2**31 * 10**9  # what a ROS 2 stamp can hold
 SCAN_DEPTH = 30  # outlasts a slow write to the disk
 MAX_LABEL = 200
 
@@ -39,6 +37,8 @@ LabelText = Annotated[str, Field(max_length=MAX_LABEL)]
 
 
 class RecorderSettings(Settings):
+    spellings: ClassVar = {"frame": "frame_id:="}
+
     out: str = Field("recordings", min_length=1)
     """The folder in which each take becomes a new bag."""
     room: LabelText = ""
@@ -56,7 +56,7 @@ class RecorderSettings(Settings):
     crop: CropText = ""
     """Keep the points between two corners, "X0 Y0 Z0 X1 Y1 Z1" in metres in that frame. Empty keeps all."""
     tolerance: float = Field(TOLERANCE_S, gt=0, le=TOLERANCE_S)
-    """Keep a scan if a packet is within this many seconds. Training pairs within 0.025."""
+    """Training pairs a scan with a packet within 0.025 s. Give less, and scans with no packet so near are left out."""
     lidar_shift: float = Field(0.0, ge=-1, le=1)
     """Seconds to add to each scan's stamp, for a known delay."""
 
@@ -69,62 +69,56 @@ class Recorder(BaseNode[RecorderSettings]):
         settings = self.settings
         self.take: Take | None = None
         self.labels = Labels(settings.room, settings.subject, settings.action)
-        self._frame_id, self._crop = settings.frame_id, corners(settings.crop)
-        self._synchroniser = Synchroniser(settings.tolerance, settings.lidar_shift)
+        self._frame_id = settings.frame_id
+        self._crop = crop_box(settings.crop)
+        self._packets = PacketCache()
+        self._synchroniser = Synchroniser(self._packets.between, settings.tolerance, settings.lidar_shift)
         self._lidar = LidarReader(self)
-        self._recent = message_filters.Cache(message_filters.SimpleFilter(), CSI_DEPTH)
-        self._heard = {"csi": -SILENT_S, "lidar": -SILENT_S}
-        self._deliveries = {"csi": ArrivalEstimator(), "lidar": ArrivalEstimator()}
+        self._packet_arrivals = ArrivalEstimator()
+        self._scan_arrivals = ArrivalEstimator()
+        self._packet_heard_at = self._scan_heard_at = -float("inf")
         self._bad_packets = 0
-        self._notices: dict[tuple[bool, bool], str] = {}
-        self._guard = Guard(self.stop)
         typestore()  # slow to make, and a take's start must not hold up the messages
         if settings.autostart:
             self._start()
-        self.subscribe(Csi, "csi", self._guard(self._on_csi), CSI_DEPTH, self._filter)
-        self.subscribe(PointCloud2, "lidar", self._on_cloud, SCAN_DEPTH, self._filter)
+        self.subscribe(Csi, "csi", self._on_csi, CSI_DEPTH)
+        self.subscribe(PointCloud2, "lidar", self._on_cloud, SCAN_DEPTH)
         self._serve(Trigger, "~/start", lambda _: self._start())
         self._serve(Trigger, "~/stop", lambda _: self._finish())
         self._serve(Label, "~/label", self._label)
-        self.every(SAVE_EVERY_S, self._guard(self._on_timer))
-        self.every(SHOW_EVERY_S, self._show)
+        self.every(SAVE_EVERY_S, self._on_timer)
+        self.every(SHOW_EVERY_S, self._show_progress)
 
-    def _filter(self, message_type: type, topic: str, callback: Callable[..., None], qos: Any, **options: Any) -> Any:
-        subscriber = message_filters.Subscriber(self, message_type, topic, qos_profile=qos, **options)
-        subscriber.registerCallback(callback)
-
-        def pass_on(message: Any, info: dict[str, Any]) -> None:
-            times_ns = info["source_timestamp"], info["received_timestamp"] or time.time_ns()
-            number = info["publication_sequence_number"] or 0
-            arrival_ns = self._deliveries[topic].arrival_ns(message.header.frame_id, *times_ns, number)
-            subscriber.signalMessage(message, arrival_ns)
-
-        subscriber.sub.callback = with_info(pass_on)
-        return subscriber.sub
-
-    def _on_csi(self, message: Csi, arrival_ns: int) -> None:
+    def _on_csi(self, message: Csi, info: MessageInfo) -> None:
+        arrival_ns = self._packet_arrivals.arrival_ns(message.header.frame_id, info)
         try:
             packet = csi_packet(message)
-            if not 0 <= packet.stamp_ns < 2**31 * 10**9:
+            if not 0 <= packet.stamp_ns < MAX_STAMP_NS:
                 raise InputError("Csi message", "its stamp is not a time")
         except InputError as error:
             self._bad_packets += 1
             self.get_logger().warning(f"dropping a {error}", throttle_duration_sec=10)
             return
-        self._heard["csi"] = time.monotonic()
-        self._recent.add(message)
+        self._packet_heard_at = time.monotonic()
+        self._packets.add(message.header, packet)
         self._synchroniser.add_packet(packet, arrival_ns)
         if self.take:
             self.take.add_packet(packet)
 
-    def _on_cloud(self, cloud: PointCloud2, arrival_ns: int) -> None:
-        self._heard["lidar"] = time.monotonic()
+    def _on_cloud(self, cloud: PointCloud2, info: MessageInfo) -> None:
+        arrival_ns = self._scan_arrivals.arrival_ns(cloud.header.frame_id, info)
+        self._scan_heard_at = time.monotonic()
+        cloud.header.frame_id = cloud.header.frame_id or "lidar"
         try:
             self._frame_id = self._frame_id or upright_frame(cloud.header.frame_id, self._lidar.static)
-            cloud.header.frame_id = cloud.header.frame_id or upright_frame("", {})
-            self._synchroniser.add_scan(self._lidar.scan(cloud, self._frame_id, self._crop), arrival_ns)
+            scan = self._lidar.scan(cloud, self._frame_id, self._crop)
         except InputError as error:
-            self._synchroniser.drop(error.cause)
+            self._synchroniser.drop(self.advice(error))
+            return
+        if len(scan.points):
+            self._synchroniser.add_scan(scan, arrival_ns)
+        else:
+            self._synchroniser.drop("scan has no returns, or none inside the crop")
 
     def _on_timer(self) -> None:
         self._save()
@@ -134,41 +128,47 @@ class Recorder(BaseNode[RecorderSettings]):
                 self.stop()
 
     def _serve(self, service_type: type, name: str, act: Callable[[Any], str]) -> None:
+        """A service that answers with the text that `act(request)` gives, or with its error."""
+
         def respond(request: Any, response: Any) -> Any:
             try:
-                response.success, response.message = True, act(request)
+                response.message = act(request)
+                response.success = True
             except (InputError, OSError) as error:
-                response.success, response.message = False, str(error)
+                response.message = str(error)
             return response
 
         self.create_service(service_type, name, respond)
 
     def _label(self, request: Label.Request) -> str:
-        labels = Labels(*(getattr(request, name) or value for name, value in self.labels._asdict().items()))
-        if max(map(len, labels)) > MAX_LABEL:
+        labels = Labels(
+            room=request.room or self.labels.room,
+            subject=request.subject or self.labels.subject,
+            action=request.action or self.labels.action,
+        )
+        if any(len(label) > MAX_LABEL for label in labels):
             raise InputError("label", f"may have at most {MAX_LABEL} characters")
         self.labels = labels
-        if self.take:
-            self.take.label(labels)
-        return f"{self.take.path if self.take else 'the next take'}: {labels._asdict()}"
+        if not self.take:
+            return f"the next take: {labels._asdict()}"
+        self.take.label(labels)
+        return f"{self.take.path}: {labels._asdict()}"
 
     def _start(self) -> str:
         if self.take:
             raise InputError(self.take.path, "is still being recorded; stop it first")
-        self._save()
+        self._save(wait=False)  # scans from before the take stay out of it
         self.take = Take(Path(self.settings.out).expanduser().absolute(), self.labels)
-        if not self._silent("csi"):
-            newest_ns = stamp_ns(self._recent.cache_msgs[-1])
-            newest_first = reversed(self._recent.cache_msgs)
-            lead_in = takewhile(lambda message: -JUMP_NS < newest_ns - stamp_ns(message) < LEAD_IN_NS, newest_first)
-            for message in reversed(list(lead_in)):
-                self.take.add_packet(csi_packet(message))
+        for packet in self._synchroniser.start_take(time.time_ns()):
+            self.take.add_packet(packet)
         return str(self.take.path)
 
     def _save(self, *, wait: bool = True) -> None:
-        scans = self._synchroniser.settle(wait=wait)
+        settled = self._synchroniser.settle(wait=wait)
+        if self.settings.tolerance < TOLERANCE_S:  # else training would pair them after all
+            settled = [item for item in settled if item.paired]
         if self.take:
-            self.take.save(scans, self._frame_id, list(self._lidar.static.values()))
+            self.take.save(settled, self._frame_id, list(self._lidar.static.values()))
 
     def _finish(self) -> str:
         if not self.take:
@@ -176,53 +176,65 @@ class Recorder(BaseNode[RecorderSettings]):
         self._save(wait=False)
         take, self.take = self.take, None
         take.close()
-        summary = f"saved {take}" + ("" if take.pairs else "; with no pairs it cannot be trained on")
+        summary = f"saved {take}"
+        if not take.pairs:
+            summary += "; with no pairs it cannot be trained on"
         self.get_logger().info(printable(summary))
         return summary
 
     def close(self) -> None:
         if self.take:
             self._finish()
-        self._guard.close()
 
-    def _silent(self, topic: str) -> bool:
-        return time.monotonic() - self._heard[topic] >= SILENT_S
+    @property
+    def _dropped_packets(self) -> int:
+        return self._packet_arrivals.lost + self._bad_packets
 
-    def _show(self) -> None:
+    @property
+    def _dropped_scans(self) -> int:
+        """Those that were lost on the way, or made no pair."""
+        return self._scan_arrivals.lost + self._synchroniser.unpaired.total()
+
+    def _show_progress(self) -> None:
         if self.take:
-            dropped = "{:,} packets and {:,} scans dropped".format(*self._dropped())
+            dropped = f"{self._dropped_packets:,} packets dropped and {self._dropped_scans:,} scans unpaired"
             offset = f"clock offset {self._synchroniser.clock.lag_ns / 1e9:+.3f} s"
             self.get_logger().info(printable(f"{self.take}; so far {dropped}; {offset}"))
 
-    def _dropped(self) -> tuple[int, int]:
-        """Packets and scans, here or on the way here."""
-        packets, scans = (delivery.lost for delivery in self._deliveries.values())
-        return packets + self._bad_packets, scans + self._synchroniser.dropped.total()
+    def _silences(self) -> list[str]:
+        since = time.monotonic() - SILENT_S
+        silences = []
+        if self._packet_heard_at < since:
+            silences.append(silence(self, Csi, "csi"))
+        if self._scan_heard_at < since:
+            silences.append(silence(self, PointCloud2, "lidar"))
+        return silences
 
-    def status(self) -> Status:
-        synchroniser, clock = self._synchroniser, self._synchroniser.clock
-        values = {
+    def _figures(self) -> dict[str, object]:
+        synchroniser = self._synchroniser
+        return {
             "bag": self.take.path if self.take else "",
             **self.labels._asdict(),
             "packets_in_take": self.take.packets if self.take else 0,
             "pairs_in_take": self.take.pairs if self.take else 0,
             "pairs": synchroniser.pairs,
-            **dict(zip(("dropped_packets", "dropped_scans"), self._dropped(), strict=True)),
-            "clock_offset_s": f"{clock.lag_ns / 1e9:.3f}",
-            **{f"dropped: {reason}": count for reason, count in synchroniser.dropped.most_common(5)},
+            "dropped_packets": self._dropped_packets,
+            "dropped_scans": self._dropped_scans,
+            "clock_offset_s": f"{synchroniser.clock.lag_ns / 1e9:.3f}",
+            **{f"dropped: {reason}": count for reason, count in synchroniser.unpaired.most_common(5)},
         }
+
+    def status(self) -> Status:
         doing = "recording" if self.take else "waiting for the start service"
-        silent = [
-            silence(self, kind, topic) for kind, topic in ((Csi, "csi"), (PointCloud2, "lidar")) if self._silent(topic)
-        ]
-        if silent:
-            return Status(ERROR, f"{doing}, but {'; '.join(silent)}", values)
-        if synchroniser.fault:
-            return Status(ERROR, f"{doing}, but scans are dropped: {synchroniser.fault}", values)
-        # Each new message is logged and a notice holds the offset, which wanders, so the first of each kind stands.
-        notice = self._notices.setdefault((bool(clock.notice), bool(clock.offset_ns)), clock.notice)
-        return Status(WARN, f"{doing}; {notice}", values) if notice else Status(OK, doing, values)
+        silences = self._silences()
+        if silences:
+            return Status(ERROR, f"{doing}, but {'; '.join(silences)}", self._figures())
+        if self._synchroniser.fault:
+            return Status(ERROR, f"{doing}, but scans do not pair: {self._synchroniser.fault}", self._figures())
+        if self._synchroniser.clock.notice:
+            return Status(WARN, f"{doing}; {self._synchroniser.clock.notice}", self._figures())
+        return Status(OK, doing, self._figures())
 
 
 def main() -> None:
-    run(Recorder)
+    run(Recorder, RecorderSettings)

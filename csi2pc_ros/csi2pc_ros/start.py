@@ -16,7 +16,7 @@ def on_stop_signal(handler: Callable[..., None] | signal.Handlers) -> None:
 
 
 def _start(node: str) -> None:
-    on_stop_signal(lambda *_: os._exit(0))  # an import that is interrupted may raise anything
+    on_stop_signal(lambda *_: os._exit(0))  # exit at once, since an interrupted import may raise anything
     with on_terminal():
         try:
             module = import_module(f"csi2pc_ros.{node}_node")

@@ -2,11 +2,10 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 from sensor_msgs.msg import PointCloud2
@@ -17,6 +16,7 @@ from csi2pc_model.choices import Preset
 from csi2pc_model.cli.terminal import on_terminal, say
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import cache_folder, prune, refuse_unwritable
+from csi2pc_model.live.arrival import MessageInfo
 from csi2pc_model.live.replay import Heard, Replay
 from csi2pc_model.model.card import read_card
 from csi2pc_model.recordings.bag_format import CSI_TOPIC, LABELS_TOPIC, LIDAR_TOPIC, TF_TOPIC
@@ -24,10 +24,10 @@ from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import find_recordings
 from csi2pc_msgs.msg import Csi
 from csi2pc_ros.bag_player import BagPlayer
-from csi2pc_ros.callbacks import Guard, with_info
 from csi2pc_ros.lidar import TF_STATIC_QOS, silence
+from csi2pc_ros.listener import with_info
 from csi2pc_ros.node import CSI_DEPTH, OK, WARN, BaseNode, Status
-from csi2pc_ros.parameters import Settings
+from csi2pc_ros.parameters import BAG_SPELLINGS, Settings
 from csi2pc_ros.spinning import interrupt_once, run
 from csi2pc_ros.start import on_stop_signal
 
@@ -37,6 +37,8 @@ SETTLE_S = 1.0  # for discovery before the player resumes, and for the last mess
 
 
 class TrainerSettings(Settings):
+    spellings: ClassVar = BAG_SPELLINGS | {"frame": "frame_id:="}
+
     model: str = Field("model", min_length=1)
     """The new folder for the trained model."""
     preset: Literal["", Preset] = ""
@@ -70,50 +72,58 @@ class Trainer(BaseNode[TrainerSettings]):
             read_card(Path(settings.start_from).expanduser())  # so that a wrong path costs no playing
         self.bag: Path | None = None
         self._player: BagPlayer | None = None
+        # For each topic of our bags, the topic on which its messages are heard.
         self._topics = {CSI_TOPIC: "csi", LIDAR_TOPIC: "lidar", TF_TOPIC: TF_TOPIC, LABELS_TOPIC: LABELS_TOPIC}
         self._expected = Counter[str]()
         if settings.bag:
             options = ReadOptions(settings.bag_csi_topic, settings.bag_lidar_topic, settings.frame_id)
-            self._player = player = BagPlayer(self, Path(settings.bag).expanduser().absolute(), options)
+            player = BagPlayer(self, Path(settings.bag).expanduser().absolute(), options)
+            self._player = player
             self._topics = {role: player.prefix + role for role in self._topics}
             self._expected = Counter({CSI_TOPIC: player.playlist.packets, LIDAR_TOPIC: player.playlist.scans})
         self._replay = Replay(folder, self._expected)
-        self._changed = time.monotonic()
+        self._changed_at = time.monotonic()
         self._no_scans = ""
-        self._guard = Guard(self.stop)
-        raw = partial(self.create_subscription, raw=True)
-        self.subscribe(Csi, self._topics[CSI_TOPIC], self._listener(CSI_TOPIC), CSI_DEPTH, raw)
-        self.subscribe(PointCloud2, self._topics[LIDAR_TOPIC], self._listener(LIDAR_TOPIC), SCAN_DEPTH, raw)
-        raw(TFMessage, self._topics[TF_TOPIC], self._listener(TF_TOPIC), TF_STATIC_QOS)
-        raw(String, self._topics[LABELS_TOPIC], self._listener(LABELS_TOPIC), TF_STATIC_QOS)
-        self.every(CHECK_EVERY_S, self._guard(self._check))
+        self._listen(Csi, CSI_TOPIC, CSI_DEPTH)
+        self._listen(PointCloud2, LIDAR_TOPIC, SCAN_DEPTH)
+        self._listen_latched(TFMessage, TF_TOPIC)
+        self._listen_latched(String, LABELS_TOPIC)
+        self.every(CHECK_EVERY_S, self._check)
         if self._player:
             self._player.start(settings.rate, folder)
 
-    def _listener(self, topic: str) -> Callable[..., None]:
-        def hear(data: bytes, info: dict[str, Any]) -> None:
-            if not self.running:
-                return
-            if not self._replay.looped:
-                self._changed = time.monotonic()
-            self._replay.add(Heard(topic, data, info["source_timestamp"], info["publication_sequence_number"] or 0))
+    def _listen(self, message_type: type, role: str, depth: int) -> None:
+        self.subscribe(message_type, self._topics[role], partial(self._hear, role), depth, raw=True)
 
-        return with_info(self._guard(hear))
+    def _listen_latched(self, message_type: type, role: str) -> None:
+        callback = with_info(self.guarded(partial(self._hear, role)))
+        self.create_subscription(message_type, self._topics[role], callback, TF_STATIC_QOS, raw=True)
 
-    def _check(self) -> None:
+    def _hear(self, role: str, data: bytes, info: MessageInfo) -> None:
         if not self.running:
             return
-        playing, player = self.count_publishers(self.resolve_topic_name(self._topics[CSI_TOPIC])) > 0, self._player
-        if player and not (player.ready() and playing) and player.paused:
-            self._changed = time.monotonic()
-        if playing and not self._replay.heard[LIDAR_TOPIC]:
-            # The fullest hint stands, since a player's topics vanish one by one as it ends.
+        if not self._replay.looped:
+            self._changed_at = time.monotonic()
+        self._replay.add(Heard(role, data, info.sent_ns, info.number))
+
+    def _check(self) -> None:
+        """Resume our own player once it has been found, and finish once a player has ended or looped."""
+        if not self.running:
+            return
+        player = self._player
+        has_publisher = self.count_publishers(self.resolve_topic_name(self._topics[CSI_TOPIC])) > 0
+        if player:
+            found = player.ready() and has_publisher
+            if player.paused and not found:
+                self._changed_at = time.monotonic()
+        if has_publisher and not self._replay.heard[LIDAR_TOPIC]:
+            # Keep the message that lists the most topics, since a player's topics vanish one by one as it ends.
             self._no_scans = max(self._no_scans, silence(self, PointCloud2, "lidar"), key=len)
-        if time.monotonic() - self._changed < SETTLE_S:
+        if time.monotonic() - self._changed_at < SETTLE_S:
             return
         if player and player.paused:
             player.resume()
-        elif self._replay.looped or (self._replay.heard[CSI_TOPIC] and not playing):
+        elif self._replay.looped or (self._replay.heard[CSI_TOPIC] and not has_publisher):
             self._finish()
 
     def _finish(self) -> None:
@@ -132,14 +142,13 @@ class Trainer(BaseNode[TrainerSettings]):
     def close(self) -> None:
         if self._player:
             self._player.close()
-        self._guard.close()
         self._replay.close()
 
     def status(self) -> Status:
         packets, scans = self._replay.heard[CSI_TOPIC], self._replay.heard[LIDAR_TOPIC]
         values = {"packets": packets, "scans": scans}
-        if total := self._expected[CSI_TOPIC]:
-            return Status(OK, f"listening: {10 * (10 * packets // total)}% of the bag", values)
+        if self._expected[CSI_TOPIC]:
+            return Status(OK, f"listening: {packets / self._expected[CSI_TOPIC]:.0%} of the bag", values)
         if not packets:
             return Status(OK, f"waiting for a player: {silence(self, Csi, 'csi')}", values)
         if not scans:
@@ -148,22 +157,18 @@ class Trainer(BaseNode[TrainerSettings]):
 
 
 def main() -> None:
-    prune(cache := cache_folder("replay"))
+    cache = cache_folder("replay")
+    prune(cache)
     with TemporaryDirectory(dir=cache) as folder:
-        nodes = []
-
-        def make() -> Trainer:
-            nodes.append(Trainer(Path(folder)))
-            return nodes[0]
-
-        run(make)
-        if nodes and nodes[0].bag:
-            try:
-                with on_terminal():
-                    on_stop_signal(interrupt_once)
-                    _train(nodes[0].bag, nodes[0].settings)
-            except KeyboardInterrupt:
-                say("stopped before the model was saved")
+        trainer = run(partial(Trainer, Path(folder)), TrainerSettings)
+        if not (trainer and trainer.bag):
+            return
+        try:
+            with on_terminal(spell=TrainerSettings.spell):
+                on_stop_signal(interrupt_once)
+                _train(trainer.bag, trainer.settings)
+        except KeyboardInterrupt:
+            say("stopped before the model was saved")
 
 
 def _train(bag: Path, settings: TrainerSettings) -> None:

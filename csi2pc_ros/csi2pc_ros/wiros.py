@@ -8,6 +8,7 @@ from typing import Any
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
+from csi2pc_model.live.arrival import MessageInfo
 from csi2pc_model.radios.options import Options
 from csi2pc_model.radios.wiros import wifi_packet
 from csi2pc_ros.node import CSI_DEPTH, BaseNode
@@ -26,24 +27,24 @@ class WirosSource:
         from rf_msgs.msg import Wifi
 
         self.skipped: Counter[str] = Counter()
-        self._wanted = options.transmitter.lower()
-        self._last = ""
+        self._transmitter = options.transmitter.lower()
+        self._last_event = ""
         self._packets: SimpleQueue[Packet] = SimpleQueue()
         node.subscribe(Wifi, topic, self._hear, CSI_DEPTH)
 
     @property
     def status(self) -> str:
-        return self._last or "nothing heard yet; start WiROS, and check the topic's name"
+        return self._last_event or "nothing heard yet; start WiROS, and check the topic's name"
 
-    def _hear(self, message: Any) -> None:
+    def _hear(self, message: Any, _info: MessageInfo) -> None:
         try:
             packet = wifi_packet(message)
         except InputError as error:
             self.skipped["not a Nexmon layout"] += 1
-            self._last = error.cause
+            self._last_event = error.cause
             return
-        self._last = f"last heard from {packet.transmitter}"
-        if self._wanted in ("", packet.transmitter):
+        self._last_event = f"last heard from {packet.transmitter}"
+        if self._transmitter in ("", packet.transmitter):
             self._packets.put(packet)
 
     def read(self, timeout_s: float) -> list[Packet]:

@@ -1,22 +1,22 @@
 import pytest
 from recordings.rig import MS
 
-from csi2pc_model.live.arrival import ArrivalEstimator
+from csi2pc_model.live.arrival import ArrivalEstimator, MessageInfo
 
 
 @pytest.mark.parametrize("senders_clock", [0, 5000, -5000])
 def test_a_hold_up_on_the_way_does_not_move_the_arrival(senders_clock):
-    delivery = ArrivalEstimator()
+    estimator = ArrivalEstimator()
     for number, (sent, delay) in enumerate([(0, 20), (100, 1500), (200, 1600), (300, 3000)], 1):
-        arrival = delivery.arrival_ns("lidar", (sent + senders_clock) * MS, (sent + delay) * MS, number)
+        arrival = estimator.arrival_ns("lidar", MessageInfo((sent + senders_clock) * MS, (sent + delay) * MS, number))
         assert arrival / MS == pytest.approx(sent + 20, abs=1)
 
 
 @pytest.mark.parametrize("step", [5000, -5000])
 def test_a_step_of_the_senders_clock_does_not_either(step):
-    delivery = ArrivalEstimator()
-    delivery.arrival_ns("lidar", 0, 20 * MS, 1)
-    assert delivery.arrival_ns("lidar", (100 + step) * MS, 120 * MS, 2) == 120 * MS
+    estimator = ArrivalEstimator()
+    estimator.arrival_ns("lidar", MessageInfo(0, 20 * MS, 1))
+    assert estimator.arrival_ns("lidar", MessageInfo((100 + step) * MS, 120 * MS, 2)) == 120 * MS
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_a_step_of_the_senders_clock_does_not_either(step):
     ],
 )
 def test_lost_messages_are_counted(heard, lost):
-    delivery = ArrivalEstimator()
+    estimator = ArrivalEstimator()
     for message in heard.split():
-        delivery.arrival_ns(message[0], 0, 0, int(message[1:]))
-    assert delivery.lost == lost
+        estimator.arrival_ns(message[0], MessageInfo(0, 0, int(message[1:])))
+    assert estimator.lost == lost

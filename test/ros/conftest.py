@@ -77,6 +77,10 @@ class LoggedGraph(Graph):
 
         return self.wait(found)
 
+    def figures(self, node):
+        """The values in a node's next diagnostic."""
+        return {entry.key: entry.value for entry in self.status(node).values}
+
 
 @pytest.fixture
 def graph(tmp_path_factory):

@@ -14,7 +14,7 @@ from csi2pc_ros.parameters import Settings
 ROOT = Path(__file__).resolve().parents[2]
 CONFIG = ROOT / "csi2pc_ros" / "config" / "csi2pc.yaml"
 DISPLAYS = yaml.safe_load((ROOT / "rviz" / "live.rviz").read_text())["Visualization Manager"]["Displays"]
-FULL = pytest.mark.needs("tf2_ros", "message_filters", "sensor_msgs_py", "tf_transformations")
+FULL = pytest.mark.needs("tf2_ros", "message_filters")
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from csi2pc_model.truth.transforms import Transform
 from csi2pc_ros import convert
 from csi2pc_ros.simulated_room import model_folder, visitor
 
-pytestmark = pytest.mark.needs("ros2", "launch_ros", "tf2_ros", "sensor_msgs_py", "tf_transformations")
+pytestmark = pytest.mark.needs("ros2", "launch_ros", "tf2_ros")
 
 
 def launch(graph, **arguments):

@@ -138,6 +138,23 @@ def test_bad_streams_stop_the_output_and_say_why(graph, model):
     assert graph.wait(lambda: clouds)
 
 
+def test_best_effort_publishers_that_appear_together_are_each_heard_once(graph, model):
+    node = graph.start("model", model=model.folder)
+    reliable = graph.publisher(Csi, "csi")
+    best_effort = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+    others = [graph.node.create_publisher(Csi, "csi", best_effort) for _ in range(12)]
+    graph.wait(lambda: all(publisher.get_subscription_count() for publisher in others))
+    graph.wait(lambda: reliable.get_subscription_count() == 2)
+    graph.status("model")  # by now the node has found the publishers too
+    graph.status("model")
+    packets = walk(1)[:5]
+    for number, publisher in enumerate([*others, reliable]):
+        send(publisher, [packet._replace(receiver=f"receiver{number}") for packet in packets])
+    graph.wait(lambda: int(graph.figures("model")["packets"]) >= 65)
+    assert graph.figures("model")["packets"] == "65"
+    assert node.stop() == 0
+
+
 def test_parameters_are_checked_and_another_model_loads_with_no_gap(graph, model, tmp_path):
     clouds = graph.collect(PointCloud2, "csi2pc/points")
     graph.start("model", model=model.folder, publish_unfamiliar=True)

@@ -3,25 +3,22 @@
 import resource
 import signal
 import time
-from array import array
 
 import numpy as np
 import pytest
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.serialization import deserialize_message
 from recordings.rig import BOOT, START, events, packet, training_pairs
-from sensor_msgs.msg import PointCloud2, PointField
+from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.recordings.read import find_recordings
-from csi2pc_model.truth.clouds import cloud_points, ground_truth
 from csi2pc_model.truth.transforms import Transform
 from csi2pc_msgs.msg import Csi
 from csi2pc_msgs.srv import Label
 from csi2pc_ros import convert
 
-pytestmark = pytest.mark.needs("message_filters", "sensor_msgs_py", "tf2_ros", "tf_transformations")
+pytestmark = pytest.mark.needs("message_filters", "tf2_ros")
 
 QUARTER_TURN = Transform("room", "lidar", (0.0, 0.0, 1.0), (0.0, 0.0, 0.5**0.5, 0.5**0.5))
 
@@ -52,11 +49,8 @@ class Rig:
         return self.graph.wait(lap)
 
     def wait_for(self, **counts):
-        self.graph.wait(lambda: {k: str(v) for k, v in counts.items()}.items() <= values(self.graph).items())
-
-
-def values(graph):
-    return {item.key: item.value for item in graph.status("recorder").values}
+        wanted = {name: str(count) for name, count in counts.items()}
+        self.graph.wait(lambda: wanted.items() <= self.graph.figures("recorder").items())
 
 
 def publish_static(graph, transform):
@@ -102,12 +96,28 @@ def test_a_best_effort_lidar_that_counts_from_boot_pairs(graph, tmp_path):
     recorder = graph.start("recorder", out=tmp_path)
     rig = Rig(graph, QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT))
     rig.play(events(2000, BOOT))
-    graph.wait(lambda: int(values(graph)["pairs"]) >= 10)
+    graph.wait(lambda: int(graph.figures("recorder")["pairs"]) >= 10)
     assert recorder.stop() == 0
     assert "clock of its own" in recorder.log
     (take,) = find_recordings([tmp_path])
     errors_s = [(scan.stamp_ns - START) / 1e9 - scan.points[0, 2] for scan in take.scans()]
     assert abs(np.median(errors_s)) < 0.05
+
+
+def test_it_records_where_message_filters_subscriber_takes_no_options(graph, tmp_path, monkeypatch):
+    """As in message_filters 4.11.10."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import message_filters\n"
+        "old = message_filters.Subscriber\n"
+        "message_filters.Subscriber = lambda node, kind, topic, qos_profile=10: "
+        "old(node, kind, topic, qos_profile=qos_profile)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    recorder = graph.start("recorder", out=tmp_path / "takes")
+    rig = Rig(graph)
+    rig.play(events(500))
+    rig.wait_for(pairs_in_take=5)
+    assert "sitecustomize" not in recorder.log
 
 
 def test_it_says_why_nothing_pairs(graph, tmp_path):
@@ -151,7 +161,7 @@ def test_a_disk_that_takes_no_more_ends_the_recorder_and_spares_the_bag(graph, t
 def test_the_launch_file_records_a_bag_that_ros2_accepts(graph, tmp_path):
     arguments = [f"out:={tmp_path}", f"namespace:={graph.namespace}", "source:=simulator", "subject:=007"]
     launch = graph.run("ros2", "launch", "csi2pc_ros", "record.launch.py", *arguments)
-    graph.wait(lambda: int(values(graph)["pairs_in_take"]) >= 5)
+    graph.wait(lambda: int(graph.figures("recorder")["pairs_in_take"]) >= 5)
     assert launch.stop() == 0
     (take,) = find_recordings([tmp_path])
     assert take.simulated and take.labels.subject == "007" and len(training_pairs(take.path)) >= 5
@@ -160,58 +170,15 @@ def test_the_launch_file_records_a_bag_that_ros2_accepts(graph, tmp_path):
     assert f"csi2pc_msgs/msg/Csi | Count: {len(list(take.packets()))} " in info.log
 
 
-@pytest.fixture
-def read(graph):
-    from csi2pc_ros.lidar import LidarReader
-
-    reader = LidarReader(graph.node)
-    return lambda cloud: reader.scan(cloud, cloud.header.frame_id).points
-
-
-def test_real_ouster_scans_read_as_they_do_offline(read, shared):
-    from rosbags.rosbag2 import Reader
-
-    bag = shared / "lidar" / "ouster_os1"
-    with Reader(bag) as reader:
-        live = [read(deserialize_message(bytes(data), PointCloud2)) for _, _, data in reader.messages()]
-    assert np.array_equal(live, [scan.points for scan in find_recordings([bag])[0].scans()])
-    assert np.linalg.norm(live, axis=2).min() > 0
-
-
-def sensor_cloud(step, kind="<f4", padding=0, count=1):
-    """An organised cloud that claims to be dense, though a third of it is zeros and a third NaN."""
-    xyz = np.arange(1, 37.0).reshape(2, 6, 3)
-    xyz[:, ::3], xyz[:, 1::3] = 0, np.nan
-    size, row = np.dtype(kind).itemsize, 6 * step + padding
-    data = bytearray(b"\x7f" * 2 * row)
-    np.ndarray(xyz.shape, kind, data, 0, (row, step, size))[:] = xyz
-    datatype = PointField.FLOAT32 if size == 4 else PointField.FLOAT64
-    fields = [PointField(name=name, offset=size * i, datatype=datatype, count=count) for i, name in enumerate("xyz")]
-    fields.append(PointField(name="ring", offset=step - 2, datatype=PointField.UINT16, count=count))
-    layout = {"height": 2, "width": 6, "point_step": step, "row_step": row, "is_bigendian": kind[0] == ">"}
-    return PointCloud2(fields=fields, data=array("B", data), is_dense=True, **layout)
-
-
-LAYOUTS = {
-    "velodyne": {"step": 22},
-    "livox": {"step": 26},
-    "depth camera": {"step": 20, "padding": 8},
-    "doubles": {"step": 32, "kind": "<f8"},
-    "big-endian": {"step": 16, "kind": ">f4"},
-    "no counts": {"step": 16, "count": 0},
-}
-
-
-def test_other_sensors_read_as_they_do_offline(read):
-    for name, layout in LAYOUTS.items():
-        points = read(sensor_cloud(**layout))
-        assert points[:, 0].tolist() == [7, 16, 25, 34], name
-        assert np.array_equal(points, ground_truth(cloud_points(sensor_cloud(**layout)))), name
-
-
-def test_broken_clouds_are_refused_with_the_cause(read):
-    cut, unnamed, huge = sensor_cloud(16), sensor_cloud(16), sensor_cloud(16)
-    cut.data, unnamed.fields, huge.height = cut.data[:100], unnamed.fields[1:], 2**31
-    for cloud, cause in ((cut, "less data"), (unnamed, "x, y and z"), (huge, "over the limit")):
-        with pytest.raises(ValueError, match=cause):
-            read(cloud)
+def test_it_counts_the_pairs_that_training_gets_when_a_receiver_dies(graph, tmp_path):
+    recorder = graph.start("recorder", out=tmp_path)
+    hall = [(ms, packet(ms, receiver="hall")) for ms in range(1, 1000, 10)]
+    rig = Rig(graph)
+    rig.play(sorted(events(4000) + hall, key=lambda event: event[0]))
+    rig.wait_for(packets_in_take=500)
+    summary = graph.call(Trigger, "recorder/stop").message
+    assert recorder.stop() == 0
+    (take,) = find_recordings([tmp_path])
+    assert "500 packets, 12 pairs" in summary
+    assert len(training_pairs(take.path)) == 12
+    assert len(list(take.scans())) == 40

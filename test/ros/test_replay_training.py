@@ -14,7 +14,7 @@ from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 
-pytestmark = pytest.mark.needs("launch_ros", "ros2bag", "tf2_ros", "sensor_msgs_py", "tf_transformations")
+pytestmark = pytest.mark.needs("launch_ros", "ros2bag", "tf2_ros")
 
 LAUNCH = ("ros2", "launch", "csi2pc_ros", "train.launch.py")
 PLAY = ("ros2", "bag", "play", "--disable-keyboard-controls")
@@ -44,7 +44,8 @@ def into(graph, **topics):
 def test_a_looping_player_in_another_terminal_gives_the_bags_own_pairs(graph, bag, tmp_path):
     graph.run(*PLAY, bag, "--loop", "--clock", "--rate", 4, *into(graph, csi="csi", lidar="lidar", clock="clock"))
     listen = (
-        "import pathlib, sys; from csi2pc_ros.trainer_node import *; run(lambda: Trainer(pathlib.Path(sys.argv[1])))"
+        "import pathlib, sys; from csi2pc_ros.trainer_node import *; "
+        "run(lambda: Trainer(pathlib.Path(sys.argv[1])), TrainerSettings)"
     )
     options = ["-r", f"__ns:={graph.namespace}", "-r", "/clock:=clock", "-p", "use_sim_time:=true"]
     trainer = graph.run(sys.executable, "-c", listen, tmp_path, "--ros-args", *options)

@@ -23,3 +23,11 @@ def test_a_missing_package_is_one_message(tmp_path, monkeypatch):
     done = subprocess.run(node_command("model", {}), capture_output=True, text=True, timeout=60)
     (line,) = done.stderr.splitlines()
     assert done.returncode == 1 and "model: needs the package onnxruntime" in line
+
+
+def test_an_rclpy_with_no_events_executor_is_told_the_least_version(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['rclpy.experimental'] = None")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    done = subprocess.run(node_command("csi_driver", {}), capture_output=True, text=True, timeout=60)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1 and "rclpy: is too old" in line and "7.1.4" in line

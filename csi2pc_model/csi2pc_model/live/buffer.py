@@ -19,8 +19,9 @@ class LiveBuffer:
         self.age_s = 0.0  # of the last due packet, when it was judged
         self._timeout_s, self._live_only = timeout_s, live_only
         self._watch = JumpWatch()
-        self._was_current = False
-        self._arrived_ns = self._advanced_ns = 0
+        self._was_current = False  # whether the stamps have kept up with the clock at some time since their last jump
+        self._arrived_ns = 0  # when the last packet came
+        self._advanced_ns = 0  # when the last packet came whose stamp was new
 
     def add(self, packet: Packet, steady_ns: int) -> bool:
         """Whether this packet is due a cloud."""
@@ -31,7 +32,8 @@ class LiveBuffer:
         self.packets.append(packet)
         if self._watch.jumped(stamp_ns):
             self._was_current = False
-        if due := self.rate_limiter.due(stamp_ns):
+        due = self.rate_limiter.due(stamp_ns)
+        if due:
             while abs(self.packets[0].stamp_ns - stamp_ns) > KEPT_NS:
                 self.packets.popleft()
         return due
@@ -55,13 +57,15 @@ class LiveBuffer:
 
     @property
     def clock_notice(self) -> str:
-        return f"its stamps are {abs(self.age_s):.1f} s {'behind' if self.age_s > 0 else 'ahead of'} the node's clock"
+        side = "behind" if self.age_s > 0 else "ahead of"
+        return f"its stamps are {abs(self.age_s):.1f} s {side} the node's clock"
 
     def stalled(self, steady_ns: int) -> str:
-        """Why nothing falls due, if that is so."""
+        """Why no packet is due a cloud any more, if that is so."""
         if not self.packets:
             return "no CSI yet; start a driver, and check the topic's name"
-        if (silent_s := (steady_ns - self._arrived_ns) / 1e9) > self._timeout_s:
+        silent_s = (steady_ns - self._arrived_ns) / 1e9
+        if silent_s > self._timeout_s:
             return f"silent CSI: no packet for {silent_s:.0f} s; see the driver's diagnostics"
         if (steady_ns - self._advanced_ns) / 1e9 > self._timeout_s:
             return "stale CSI: packets arrive, but their stamps stand still"

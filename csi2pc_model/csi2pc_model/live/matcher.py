@@ -1,7 +1,10 @@
 """Finds, among clouds and scans as they arrive, the newest cloud that has a scan of the same moment."""
 
 from collections import deque
+from operator import itemgetter
 from typing import Generic, TypeVar
+
+import numpy as np
 
 from csi2pc_model.csi.clocks import LidarClock
 from csi2pc_model.dataset.pairing import nearest_packets
@@ -18,8 +21,8 @@ class Matcher(Generic[Cloud]):
     def __init__(self, tolerance_s: float = TOLERANCE_S) -> None:
         self.clock = LidarClock()
         self._tolerance_s = tolerance_s
-        self._predictions: deque[tuple[int, Cloud]] = deque(maxlen=KEPT)
-        self._scans: deque[tuple[int, Cloud]] = deque(maxlen=KEPT)
+        self._predictions: deque[tuple[int, Cloud]] = deque(maxlen=KEPT)  # each with its stamp
+        self._scans: deque[tuple[int, Cloud]] = deque(maxlen=KEPT)  # each with its stamp on the CSI's clock
 
     def add_prediction(self, cloud: Cloud, stamp_ns: int, arrival_ns: int) -> None:
         self.clock.add_packet(stamp_ns, arrival_ns)
@@ -32,10 +35,16 @@ class Matcher(Generic[Cloud]):
 
     def take(self) -> tuple[Cloud, Cloud] | None:
         """The newest prediction that has a scan, and that scan. No prediction is given twice, or after a newer one."""
-        scans = sorted(self._scans, key=lambda scan: scan[0])
-        scan_stamps, stamps = ([stamp for stamp, _ in items] for items in (scans, self._predictions))
-        pair = None
-        nearest = nearest_packets(scan_stamps, stamps, self._tolerance_s)
-        while (nearest >= 0).any():
-            pair, nearest = (self._predictions.popleft()[1], scans[nearest[0]][1]), nearest[1:]
-        return pair
+        scans = sorted(self._scans, key=itemgetter(0))
+        scan_stamps = [stamp_ns for stamp_ns, _ in scans]
+        prediction_stamps = [stamp_ns for stamp_ns, _ in self._predictions]
+        nearest_scan = nearest_packets(scan_stamps, prediction_stamps, self._tolerance_s)
+        matched = np.flatnonzero(nearest_scan >= 0)
+        if not len(matched):
+            return None
+        newest = matched[-1]
+        for _ in range(newest):
+            self._predictions.popleft()
+        _, prediction = self._predictions.popleft()
+        _, scan = scans[nearest_scan[newest]]
+        return prediction, scan
