@@ -17,6 +17,7 @@ import numpy as np
 from csi2pc_model import load
 from csi2pc_model.evaluation.evaluate import evaluate
 from csi2pc_model.evaluation.summary import summarise
+from csi2pc_model.model.folder import read_folder
 from csi2pc_model.simulation.scenario import Scenario, default_scenarios
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.training.train import train
@@ -77,7 +78,7 @@ def main(parts: list[str]) -> None:
                 row(title, model, **condition)
         if "adapt" in parts:
             for title, change in {"Router moved": {"moved_router": True}, "Another room": {"room": 2}}.items():
-                adapted = trained(Path(folder, title), [Scenario(seconds=120, **change)], start_from=model)
+                adapted = trained(Path(folder, title), [Scenario(seconds=120, **change)], earlier=read_folder(model))
                 row(f"{title}, adapted with 2 minutes", adapted, **change)
         if "esp32" in parts:
             model = trained(Path(folder, "esp32"), default_scenarios(range(1, 6), radio="esp32"))

@@ -56,11 +56,12 @@ def simulated(tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained(simulated, tmp_path_factory):
     """A fast model, briefly trained on S01 and S02 of `simulated`."""
+    from csi2pc_model.presets.fast.settings import FastSettings
     from csi2pc_model.recordings.read import find_recordings
     from csi2pc_model.training.train import train
 
     folder = tmp_path_factory.mktemp("models") / "trained model"
-    train(find_recordings([simulated / "R01/S01", simulated / "R01/S02"]), folder, overrides={"steps": 400})
+    train(find_recordings([simulated / "R01/S01", simulated / "R01/S02"]), folder, FastSettings(steps=400))
     return folder
 
 
@@ -80,10 +81,10 @@ def data():
     from csi2pc_model.dataset.pairs import load_pairs
     from csi2pc_model.simulation.scenario import Scenario
     from csi2pc_model.simulation.simulate import simulate
-    from csi2pc_model.training.train import Data
+    from csi2pc_model.training.train import Split
 
     first, second, third = load_pairs([simulate(Scenario(subject=n, seconds=3, radio="esp32")) for n in (1, 2, 3)])
-    return Data([first, second], [third])
+    return Split([first, second], [third])
 
 
 @pytest.fixture

@@ -2,6 +2,5 @@
 
 from typing import Literal
 
-Preset = Literal["fast", "paper"]
 Precision = Literal["auto", "float32"]
 SplitProtocol = Literal["subject", "room", "room-reverse"]

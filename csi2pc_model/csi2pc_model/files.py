@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -18,18 +19,27 @@ KEEP_UNUSED_S = 14 * 86400
 
 
 def cache_folder(name: str) -> Path:
-    """A folder for things that can be made again, under $XDG_CACHE_HOME."""
+    """A folder for things that can be made again: under $XDG_CACHE_HOME or, if that is read-only, a temporary one."""
     folder = user_cache_path("csi2pc") / name
-    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        folder = Path(_cache_of_this_process().name, name)
+        folder.mkdir(exist_ok=True)
     return folder
 
 
-def prune(cache: Path, *in_use: Path) -> None:
+@cache
+def _cache_of_this_process() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="csi2pc-")  # removed when Python exits
+
+
+def prune(folder: Path, *in_use: Path) -> None:
     """Mark some entries of a cache folder as used now, and delete those that have long been unused."""
     for entry in in_use:
         with suppress(FileNotFoundError):
             os.utime(entry)
-    for entry in cache.iterdir():
+    for entry in folder.iterdir():
         with suppress(OSError):  # another process may be pruning too
             if time.time() - entry.stat().st_mtime > KEEP_UNUSED_S:
                 (shutil.rmtree if entry.is_dir() else os.remove)(entry)

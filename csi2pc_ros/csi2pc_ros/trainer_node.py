@@ -5,23 +5,23 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from pydantic import Field
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
-from csi2pc_model.choices import Preset
 from csi2pc_model.cli.terminal import on_terminal, say
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import cache_folder, prune, refuse_unwritable
 from csi2pc_model.live.arrival import MessageInfo
 from csi2pc_model.live.replay import Heard, Replay
-from csi2pc_model.model.card import read_card
+from csi2pc_model.model.folder import read_folder
 from csi2pc_model.recordings.bag_format import CSI_TOPIC, LABELS_TOPIC, LIDAR_TOPIC, TF_TOPIC
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import find_recordings
+from csi2pc_model.training.settings import choose_settings
 from csi2pc_msgs.msg import Csi
 from csi2pc_ros.bag_player import BagPlayer
 from csi2pc_ros.lidar import TF_STATIC_QOS, silence
@@ -41,7 +41,7 @@ class TrainerSettings(Settings):
 
     model: str = Field("model", min_length=1)
     """The new folder for the trained model."""
-    preset: Literal["", Preset] = ""
+    preset: str = ""
     """The network to train. Empty is fast, or that of start_from."""
     minutes: float = Field(0.0, ge=0)
     """Fit training into this long. 0 runs the preset's whole schedule."""
@@ -68,8 +68,9 @@ class Trainer(BaseNode[TrainerSettings]):
         super().__init__("trainer", TrainerSettings)
         settings = self.settings
         refuse_unwritable(Path(settings.model).expanduser())
-        if settings.start_from:
-            read_card(Path(settings.start_from).expanduser())  # so that a wrong path costs no playing
+        # Checked now, so that a wrong path or preset costs no playing.
+        self.earlier = read_folder(Path(settings.start_from).expanduser()) if settings.start_from else None
+        self.model_settings = choose_settings(settings.preset, {}, self.earlier)
         self.bag: Path | None = None
         self._player: BagPlayer | None = None
         # For each topic of our bags, the topic on which its messages are heard.
@@ -166,20 +167,21 @@ def main() -> None:
         try:
             with on_terminal(spell=TrainerSettings.spell):
                 on_stop_signal(interrupt_once)
-                _train(trainer.bag, trainer.settings)
+                _train(trainer.bag, trainer)
         except KeyboardInterrupt:
             say("stopped before the model was saved")
 
 
-def _train(bag: Path, settings: TrainerSettings) -> None:
+def _train(bag: Path, trainer: Trainer) -> None:
     from csi2pc_model.training.train import train  # torch is slow to import, and listening does not need it
 
+    settings = trainer.settings
     card = train(
         find_recordings([bag], ReadOptions(frame=settings.frame_id)),
         Path(settings.model).expanduser(),
-        preset=settings.preset or None,
+        trainer.model_settings,
         minutes=settings.minutes or None,
-        start_from=Path(settings.start_from).expanduser() if settings.start_from else None,
+        earlier=trainer.earlier,
         seed=settings.seed,
     )
     say(f"Wrote {settings.model}", *card.lines())

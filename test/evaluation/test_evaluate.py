@@ -16,6 +16,7 @@ from csi2pc_model.evaluation.scenes import scene_of
 from csi2pc_model.evaluation.summary import summarise
 from csi2pc_model.model.card import read_card
 from csi2pc_model.model.model import Estimate
+from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
@@ -85,7 +86,7 @@ def test_a_model_trained_on_shuffled_pairs_gets_a_no(tmp_path, model):
         return replace(recording, read_observations=lambda: mixed)
 
     recordings = [shuffled(recording) for recording in takes]
-    train(recordings, tmp_path / "model", overrides={"steps": 200, "window_s": 1, "width": 32})
+    train(recordings, tmp_path / "model", FastSettings(steps=200, window_s=1, width=32))
     summary = scored(load(tmp_path / "model"), take(16))
     assert (summary["verdict"], summary["beats_baselines"], summary["sentence"][:3]) == ("no", False, "No,")
     blind, seeing = means(summary, "position_m"), means(scored(model, take(16)), "position_m")

@@ -6,9 +6,7 @@ import onnxruntime
 import pytest
 
 from csi2pc_model import InputError, load
-from csi2pc_model.csi.streams import window
 from csi2pc_model.model.export import export_model
-from csi2pc_model.model.features import extract
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.training.train import train_on
@@ -24,9 +22,7 @@ def assert_gives_what_predict_does(file, folder, radio):
         list(simulate(Scenario(subject=8, seconds=4, radio=radio)).packets()),
     )
     for end in (5, 300, 400):
-        traces = window(packets[:end], model.card.streams, model.card.network.window_s)
-        features = extract(traces, model.sites, model.card.network).values
-        (points,) = session.run(["points"], {"features": features[None]})
+        (points,) = session.run(["points"], {"features": model.network_input(packets[:end])})
         np.testing.assert_allclose(points[0, :, :3], model.predict(packets[:end]), atol=1e-5)
 
 
@@ -38,6 +34,6 @@ def test_an_exported_fast_model_gives_what_predict_does(csi2pc, trained, tmp_pat
 
 
 def test_an_exported_paper_model_gives_what_predict_does(tiny, data, tmp_path):
-    train_on(data, tmp_path / "model", preset="paper", minutes=1e-6, overrides=tiny.model_dump() | {"batch_size": 1})
+    train_on(data, tmp_path / "model", tiny.model_copy(update={"batch_size": 1}), minutes=1e-6)
     export_model(tmp_path / "model", tmp_path / "model.onnx")
     assert_gives_what_predict_does(tmp_path / "model.onnx", tmp_path / "model", "esp32")

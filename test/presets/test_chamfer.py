@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csi2pc_model.cli.bench_baseline import stock_chamfer
-from csi2pc_model.presets.chamfer import chamfer, nearest
+from csi2pc_model.presets.common.chamfer import chamfer, nearest
 
 
 @given(st.integers(1, 7), st.sampled_from([1, 2, 37, 300, 700]), st.sampled_from([1, 50, 333, 900]))

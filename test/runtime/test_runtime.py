@@ -12,11 +12,13 @@ from safetensors.torch import save_file
 from csi2pc_model.errors import InputError
 from csi2pc_model.presets.paper.network import PaperNetwork
 from csi2pc_model.runtime import tuning
+from csi2pc_model.runtime.fastest import make_runner
 from csi2pc_model.runtime.graph import write_graph
 from csi2pc_model.runtime.int8 import centred, quantised
-from csi2pc_model.runtime.runner import make_runner, onnx_runner
-from csi2pc_model.runtime.torch_runner import load_network, torch_runner
+from csi2pc_model.runtime.onnx_runner import onnx_runner
+from csi2pc_model.runtime.torch_runner import torch_runner
 from csi2pc_model.runtime.tuning import mean_shift_m
+from csi2pc_model.runtime.weights import load_network
 
 PROBE = np.random.default_rng(0).normal(size=(8, 2, 6, 2, 10)).astype(np.float32)
 
@@ -91,7 +93,7 @@ def test_a_second_load_imports_no_torch(tiny, tmp_path):
     make_runner(*model)
     np.save(tmp_path / "probe.npy", PROBE)
     script = (
-        "import sys, numpy, pathlib; from csi2pc_model.runtime.runner import make_runner;"
+        "import sys, numpy, pathlib; from csi2pc_model.runtime.fastest import make_runner;"
         "make_runner(None, pathlib.Path('weights.safetensors'), probe := numpy.load('probe.npy'))(probe[0]);"
         "assert 'torch' not in sys.modules"
     )

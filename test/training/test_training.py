@@ -8,10 +8,12 @@ import torch
 
 from csi2pc_model import InputError, load
 from csi2pc_model.evaluation.metrics import position_m
+from csi2pc_model.model.folder import read_folder
+from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.presets.fast.task import match
 from csi2pc_model.simulation.scenario import Scenario, default_scenarios
 from csi2pc_model.simulation.simulate import simulate, write_simulated
-from csi2pc_model.training.settings import choose_settings, read_overrides
+from csi2pc_model.training.settings import choose_settings, read_settings_file
 from csi2pc_model.training.train import train
 from csi2pc_model.truth.background import Background, find_people
 
@@ -27,7 +29,7 @@ def test_two_rooms_and_several_receivers_in_one_model(tmp_path):
     radio = {"radio": "esp32", "receivers": 3}
     takes = default_scenarios((1, 2), rooms=(1, 2), actions=("walk", "walk"), **radio)
     recordings = [replace(simulate(take), frame_id=f"lidar{take.room}") for take in takes]
-    card = train(recordings, tmp_path / "model", overrides={"steps": 300})
+    card = train(recordings, tmp_path / "model", FastSettings(steps=600))
     assert (card.sites, len(card.streams), card.simulated) == (["R01", "R02"], 3, True)
     model = load(tmp_path / "model")
     for number, surfaces in enumerate(model.rooms, 1):
@@ -37,12 +39,14 @@ def test_two_rooms_and_several_receivers_in_one_model(tmp_path):
         truth = [find_people(scan.points[room.moving(scan.points)]) for scan in scans]
         assert not any(room.moving(estimate.points[estimate.moving == 0]).any() for estimate in estimates)
         assert {estimate.frame_id for estimate in estimates} == {f"lidar{number}"}
-        people = [estimate.people for estimate in estimates]
-        assert np.median([*map(position_m, people, truth)]) < np.median([*map(position_m, people[::-1], truth)])
+        error = np.median([position_m(estimate.people, true) for estimate, true in zip(estimates, truth, strict=True)])
+        best_fixed_place = np.median(np.concatenate(truth), axis=0, keepdims=True)
+        print("RATIO", error, np.median([position_m(best_fixed_place, true) for true in truth]))
+        assert error < 0.7 * np.median([position_m(best_fixed_place, true) for true in truth])
 
 
 def test_a_take_that_ends_with_nobody_there_keeps_the_last_weights(tmp_path, caplog):
-    card = train([simulate(Scenario(action="visit", seconds=20))], tmp_path / "model", overrides={"steps": 20})
+    card = train([simulate(Scenario(action="visit", seconds=20))], tmp_path / "model", FastSettings(steps=20))
     assert "Hardly anyone is in the held-out scans" in caplog.text
     assert card.lines()[-1] == "trained on 1 recording, with the end of each held out (simulated)"
 
@@ -61,7 +65,7 @@ def test_adapting_to_a_new_room(trained, csi2pc, tmp_path):
 def test_a_settings_file_as_editors_save_it(tmp_path, encoding):
     file = tmp_path / "settings.yaml"
     file.write_bytes("# mine\r\nwidth: 32\r\nlearning_rate: 1e-3\r\n".encode(encoding))
-    settings = choose_settings(None, read_overrides(file, ["points=600"]), None)
+    settings = choose_settings(None, read_settings_file(file) | {"points": "600"})
     assert (settings.width, settings.learning_rate, settings.points) == (32, 0.001, 600)
 
 
@@ -73,7 +77,7 @@ def test_a_typo_is_named_before_any_data_is_read(csi2pc, tmp_path):
 
 def test_adapting_keeps_the_network(trained):
     with pytest.raises(InputError, match="width cannot change"):
-        choose_settings(None, {"width": 32}, trained)
+        choose_settings(None, {"width": 32}, read_folder(trained))
 
 
 def test_an_output_that_exists_or_cannot_be_written_is_refused(trained, simulated, csi2pc):

@@ -16,24 +16,28 @@ from torch import Tensor
 
 from csi2pc_model.cli.bench_baseline import StockNetwork, stock_chamfer
 from csi2pc_model.cli.terminal import say
-from csi2pc_model.dataset.pairs import spread_frames
+from csi2pc_model.dataset.calibration import calibrate_sites
+from csi2pc_model.dataset.pairs import Pairs, spread_frames
 from csi2pc_model.model.model import load
-from csi2pc_model.presets.chamfer import chamfer
+from csi2pc_model.presets.common.chamfer import chamfer
+from csi2pc_model.presets.common.chamfer_task import frames_as_tensors
+from csi2pc_model.presets.common.task import TrainingData
 from csi2pc_model.presets.fast.settings import FastSettings
+from csi2pc_model.presets.paper import Paper
 from csi2pc_model.presets.paper.checkpoint import from_stock
 from csi2pc_model.presets.paper.features import paper_layout
 from csi2pc_model.presets.paper.network import PaperNetwork
 from csi2pc_model.presets.paper.settings import PaperSettings
-from csi2pc_model.presets.paper.task import PaperTask, paper_batch
-from csi2pc_model.runtime.runner import make_runner
+from csi2pc_model.runtime.devices import training_device, usable_gpu
+from csi2pc_model.runtime.fastest import make_runner
 from csi2pc_model.runtime.tuning import mean_shift_m
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
-from csi2pc_model.training.stepper import Stepper, training_device
-from csi2pc_model.training.train import Data, divide, train_on
+from csi2pc_model.training.stepper import Stepper
+from csi2pc_model.training.train import Split, divide, train_on
 
 
-class BenchSize(NamedTuple):
+class Workload(NamedTuple):
     paper: PaperSettings
     frames: int  # timed, for the paper's network
     steps: int  # timed, for the paper's training
@@ -41,8 +45,8 @@ class BenchSize(NamedTuple):
     seconds: float  # of each recording
 
 
-FULL = BenchSize(PaperSettings(head="two-layer", batch_size=4), 10, 3, 600, 30)
-QUICK = BenchSize(PaperSettings(head="two-layer", batch_size=2, width=16, feed_forward=32, points=100), 3, 1, 5, 5)
+FULL = Workload(PaperSettings(head="two-layer", batch_size=4), 10, 3, 600, 30)
+QUICK = Workload(PaperSettings(head="two-layer", batch_size=2, width=16, feed_forward=32, points=100), 3, 1, 5, 5)
 
 
 class Row(NamedTuple):
@@ -64,27 +68,30 @@ def race(inputs: Sequence[Any], *runners: Callable[[Any], Any]) -> tuple[list[fl
         for runner, its_times, its_results in zip(runners, times, results, strict=True):
             started = time.perf_counter()
             its_results.append(runner(given))
-            if torch.cuda.is_available():
+            if usable_gpu():
                 torch.cuda.synchronize()
             its_times.append(1e3 * (time.perf_counter() - started))
     return [median(its_times[1:]) for its_times in times], results
 
 
-def _stock_network(size_: BenchSize, data: Data) -> StockNetwork:
+def _stock_network(workload: Workload, data: Split) -> StockNetwork:
     torch.manual_seed(0)
-    stock = StockNetwork(size_.paper, *paper_layout(data.train[0].streams))
-    for module in stock.modules():  # torch.nn starts every layer as a copy of the first, which an exporter would share
-        for reset in ("reset_parameters", "_reset_parameters"):
-            getattr(module, reset, lambda: None)()
+    stock = StockNetwork(workload.paper, *paper_layout(data.train[0].streams))
     return stock.to(training_device())
 
 
+def _paper_samples(workload: Workload, recordings: Sequence[Pairs], count: int) -> tuple[Tensor, Tensor]:
+    """The paper network's inputs and scans, for that many frames."""
+    features = Paper(workload.paper, recordings[0].streams).features
+    return frames_as_tensors(spread_frames(recordings, count), features, [], workload.paper, np.random.default_rng(0))
+
+
 @torch.no_grad()
-def paper_inference(size_: BenchSize, data: Data, folder: Path) -> Iterator[Row]:
+def paper_inference(workload: Workload, data: Split, folder: Path) -> Iterator[Row]:
     """The weights are untrained, so the clouds are scaled to the room's size before any distance is measured."""
-    stock, rng = _stock_network(size_, data).eval(), np.random.default_rng(0)
-    probe = paper_batch(spread_frames(data.train, 12), size_.paper, rng)[0].numpy()
-    inputs, scans = paper_batch(spread_frames(data.validation, size_.frames + 1), size_.paper, rng)
+    stock = _stock_network(workload, data).eval()
+    probe = _paper_samples(workload, data.train, 12)[0].numpy()
+    inputs, scans = _paper_samples(workload, data.validation, workload.frames + 1)
 
     def baseline(csi: np.ndarray) -> np.ndarray:
         return stock(torch.from_numpy(csi)[None].to(training_device()))[0].cpu().numpy()
@@ -93,8 +100,8 @@ def paper_inference(size_: BenchSize, data: Data, folder: Path) -> Iterator[Row]
     growth = float(scans.flatten(0, 1).var(0).sum() / baseline(probe[0]).var(0).sum()) ** 0.5
     for parameter in last.parameters():
         parameter.mul_(growth)
-    save_file(from_stock(stock.state_dict(), size_.paper.heads)[1].cpu().state_dict(), folder / "paper.safetensors")
-    build = partial(PaperNetwork, size_.paper, *probe.shape[1:3])
+    save_file(from_stock(stock.state_dict(), workload.paper.heads)[1].cpu().state_dict(), folder / "paper.safetensors")
+    build = partial(PaperNetwork, workload.paper, *probe.shape[1:3])
     exact = make_runner(build, folder / "paper.safetensors", probe, "float32")
     quick = make_runner(build, folder / "paper.safetensors", probe, "auto")
     times, results = race(list(inputs.numpy()), baseline, exact, quick)
@@ -108,10 +115,12 @@ def paper_inference(size_: BenchSize, data: Data, folder: Path) -> Iterator[Row]
     yield Row("paper_auto", times[0], times[2], {"path": quick.name} | shifts)
 
 
-def paper_training(size_: BenchSize, data: Data) -> Row:
+def paper_training(workload: Workload, data: Split) -> Row:
     """Whole optimiser steps. Both sides load their batch."""
-    stock, task = _stock_network(size_, data), PaperTask(size_.paper, *data)
-    optimiser, stepper = torch.optim.NAdam(stock.parameters(), size_.paper.learning_rate), Stepper(task, seed=0)
+    stock, preset = _stock_network(workload, data), Paper(workload.paper, data.train[0].streams)
+    calibration = calibrate_sites(data.train, preset.echo_directions, workload.paper.window_s)
+    task = preset.task(TrainingData(data.train, data.validation, calibration), seed=0, earlier=None)
+    optimiser, stepper = torch.optim.NAdam(stock.parameters(), workload.paper.learning_rate), Stepper(task, seed=0)
 
     def baseline(step: int) -> None:
         csi, truth = (tensor.to(training_device()) for tensor in task.batch(step, np.random.default_rng(step)))
@@ -119,16 +128,15 @@ def paper_training(size_: BenchSize, data: Data) -> Row:
         stock_chamfer(stock(csi), truth).backward()
         optimiser.step()
 
-    size = size_.paper.batch_size
-    times, _ = race(range(size_.steps + 1), baseline, partial(stepper.step, progress=0))
+    size = workload.paper.batch_size
+    times, _ = race(range(workload.steps + 1), baseline, partial(stepper.step, progress=0))
     return Row("paper_training", times[0] / size, times[1] / size, {"batch_size": size})
 
 
-def chamfer_loss(size_: BenchSize, data: Data) -> Row:
+def chamfer_loss(workload: Workload, data: Split) -> Row:
     """Between scans, in batches of the size that the paper's training is timed with."""
-    size = size_.paper.batch_size
-    frames = spread_frames(data.train, 2 * size * 3 * size_.frames)
-    scans = paper_batch(frames, size_.paper, np.random.default_rng(0))[1].to(training_device())
+    size = workload.paper.batch_size
+    scans = _paper_samples(workload, data.train, 2 * size * 3 * workload.frames)[1].to(training_device())
 
     def with_gradient(loss: Callable[[Tensor, Tensor], Tensor], pair: Tensor) -> float:
         value = loss(pair[0].clone().requires_grad_(), pair[1])
@@ -140,17 +148,17 @@ def chamfer_loss(size_: BenchSize, data: Data) -> Row:
     return Row("chamfer", times[0] / size, times[1] / size, {"largest_difference_m": float(np.ptp(values, 0).max())})
 
 
-def fast_training(size_: BenchSize, data: Data, out: Path, baseline_ms: float) -> Row:
+def fast_training(workload: Workload, data: Split, out: Path, baseline_ms: float) -> Row:
     """The loop as `train` runs it, with its loading, augmenting, validating and saving."""
-    card = train_on(data, out, overrides={"steps": size_.fast_steps})
+    card = train_on(data, out, FastSettings(steps=workload.fast_steps))
     assert isinstance(card.network, FastSettings)
-    sample_ms = 1e3 * card.history[-1]["seconds"] / (size_.fast_steps * card.network.batch_size)
+    sample_ms = 1e3 * card.history[-1]["seconds"] / (workload.fast_steps * card.network.batch_size)
     return Row("fast_training", baseline_ms, sample_ms, {"batch_size": card.network.batch_size})
 
 
-def fast_inference(size_: BenchSize, folder: Path, baseline_ms: float) -> Row:
+def fast_inference(workload: Workload, folder: Path, baseline_ms: float) -> Row:
     """From a full window of raw packets to the bytes of the cloud."""
-    model, scenario = load(folder), Scenario(subject=9, seconds=size_.seconds)
+    model, scenario = load(folder), Scenario(subject=9, seconds=workload.seconds)
     packets, count = list(simulate(scenario).packets()), round(model.card.network.window_s * scenario.rate_hz)
 
     def cloud_bytes(end: int) -> bytes:
@@ -161,26 +169,26 @@ def fast_inference(size_: BenchSize, folder: Path, baseline_ms: float) -> Row:
     return Row("fast", baseline_ms, times[0], {"path": model.runner.name, "packets": count})
 
 
-def bench(size_: BenchSize) -> list[Row]:
+def bench(workload: Workload) -> list[Row]:
     """Gives this process a cache of its own, so that it uses nothing of an earlier run and leaves nothing behind."""
     with tempfile.TemporaryDirectory() as name:
         os.environ["XDG_CACHE_HOME"] = name
         folder = Path(name)
-        data = divide([simulate(Scenario(subject=subject, seconds=size_.seconds)) for subject in range(1, 6)])
+        data = divide([simulate(Scenario(subject=subject, seconds=workload.seconds)) for subject in range(1, 6)])
         say("Timing the paper's network")
-        exact, quick = paper_inference(size_, data, folder)
+        exact, quick = paper_inference(workload, data, folder)
         say("Timing its training")
-        training = paper_training(size_, data)
+        training = paper_training(workload, data)
         say("Timing the fast preset")
-        trained = fast_training(size_, data, folder / "fast", training.baseline_ms)
-        fast = fast_inference(size_, folder / "fast", exact.baseline_ms)
-        return [exact, quick, fast, training, trained, chamfer_loss(size_, data)]
+        trained = fast_training(workload, data, folder / "fast", training.baseline_ms)
+        fast = fast_inference(workload, folder / "fast", exact.baseline_ms)
+        return [exact, quick, fast, training, trained, chamfer_loss(workload, data)]
 
 
 def machine() -> dict[str, Any]:
     features = torch.cpu.get_capabilities()
     return {
-        "device": torch.cuda.get_device_name() if torch.cuda.is_available() else features["cpu_name"],
+        "device": torch.cuda.get_device_name() if usable_gpu() else features["cpu_name"],
         "threads": torch.get_num_threads(),
         "instructions": [name for name in ("avx2", "avx512_f", "avx512_vnni", "avx512_bf16") if features.get(name)],
         "torch": torch.__version__,

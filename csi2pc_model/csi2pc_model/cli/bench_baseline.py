@@ -15,6 +15,9 @@ class StockNetwork(nn.Module):
         shape = (width, settings.heads, settings.feed_forward, settings.dropout)
         encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(*shape, batch_first=True), settings.encoder_layers)
         decoder = nn.TransformerDecoder(nn.TransformerDecoderLayer(*shape, batch_first=True), settings.decoder_layers)
+        # torch.nn starts every layer as a copy of the first, and an exporter would store equal weights only once.
+        encoder.layers = nn.ModuleList(nn.TransformerEncoderLayer(*shape, batch_first=True) for _ in encoder.layers)
+        decoder.layers = nn.ModuleList(nn.TransformerDecoderLayer(*shape, batch_first=True) for _ in decoder.layers)
         head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 3))
         self.temporal_encoder = nn.ModuleDict({"conv": nn.Conv1d(2, width, 3, padding=1)})
         self.antenna_embeddings = nn.Embedding(chains, width)

@@ -37,9 +37,10 @@ def is_model(path: Path) -> bool:
 
 def inspect_model(folder: Path) -> Inspection:
     """Every file is looked at, so that a cut one shows here and not first in the node."""
-    from csi2pc_model.model.folder import checked_arrays, read_folder
+    from csi2pc_model.model.folder import read_folder
+    from csi2pc_model.runtime.array_files import checked_arrays
 
-    card, *_ = read_folder(folder)
+    card = read_folder(folder).card
     for file in folder.glob("[!.]*.safetensors"):
         checked_arrays(file)
     verdict = "fit to use, in the rooms and with the radio placements that it was trained on"

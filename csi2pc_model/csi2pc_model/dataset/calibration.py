@@ -11,9 +11,8 @@ from csi2pc_model.csi.alignment import Channel, align, mean_channel, mismatch
 from csi2pc_model.csi.streams import Trace
 from csi2pc_model.dataset.pairs import Pairs, spread_frames
 from csi2pc_model.dataset.rooms import group_by_room, room_of
-from csi2pc_model.dataset.sites import Site, SiteChannel, nearest_site, parts_of
+from csi2pc_model.dataset.sites import MOST_SITES, Site, SiteChannel, nearest_site, parts_of
 from csi2pc_model.errors import InputError
-from csi2pc_model.model.card import MOST_SITES
 from csi2pc_model.reporting import progress
 
 OTHER_SITE = 0.25  # the mismatch of mean channels past which the radios must have moved

@@ -1,7 +1,9 @@
 """A site is one room with its radios in one placement: what the model knows of its channel and its surfaces."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +12,16 @@ from csi2pc_model.csi.alignment import Channel, align
 from csi2pc_model.csi.streams import Trace
 from csi2pc_model.truth.scan import Points
 
+if TYPE_CHECKING:
+    from csi2pc_model.truth.background import Background
+
 Echo = NDArray[np.complex64]  # (..., direction): what people add to the channel
 
-CHOOSING_PACKETS = 12
+MOST_SITES = 64
+CHOOSING_PACKETS = 12  # of each receiver, from which the nearest site is chosen
 NOISE_ALLOWANCE = 2.0  # times the noise that is left in a mean
-DEEPEST_SHADOW = 30.0  # in power
-PART_S = 0.25
+DEEPEST_SHADOW = 30.0  # how many times weaker a person on the direct path can make a packet's power
+PART_S = 0.25  # a window is judged in parts of this length
 
 
 class SiteChannel(NamedTuple):
@@ -35,10 +41,11 @@ class SiteChannel(NamedTuple):
         return aligned.reshape(len(aligned), -1) @ self.projection - self.reference.ravel() @ self.projection
 
     def departure(self, aligned: Channel, parts: int) -> NDArray[np.float32]:
-        """How far the channel stays from the reference: along the directions that people move it, and off them.
+        """Two distances from the reference: along the directions in which people move the channel, and off them.
 
-        A person's shadow passes and another room does not, so it is the least of the window's `parts`. A shadow that
-        stays weakens the packets, which magnifies residual and noise alike, so each part is taken against its noise.
+        Take the minimum over the window's `parts`: a person blocks a path briefly, while a new room changes it
+        throughout. Someone who stays on a path weakens the packets, and alignment then scales up their residual and
+        their noise alike, so each part's distances are divided by its noise.
         """
         each = max(1, len(aligned) // parts)
         packets = aligned[len(aligned) % each :].reshape(-1, each, *self.reference.shape)
@@ -52,7 +59,7 @@ class SiteChannel(NamedTuple):
         return (departures.min(1) - NOISE_ALLOWANCE / each).astype(np.float32)
 
     def novelty(self, stamps: NDArray[np.int64], aligned: Channel, window_s: float) -> float:
-        """Above 1, the channel is unfamiliar. A short window gives a shadow less time to pass, so it counts less."""
+        """Above 1, the channel is unfamiliar. A short window counts less, as a person may block a path throughout."""
         parts, whole = parts_of((stamps[-1] - stamps[0]) / 1e9), parts_of(window_s)
         return max(0.0, float((self.departure(aligned, parts) / self.limits).max())) * (parts / whole) ** 0.5
 
@@ -61,13 +68,20 @@ def parts_of(seconds: float) -> int:
     return max(1, round(seconds / PART_S))
 
 
-class Site(NamedTuple):
+@dataclass
+class Site:
     channels: list[SiteChannel]  # one for each of the model's streams
     room: Points  # the fixed surfaces, dense
 
+    @cached_property
+    def background(self) -> "Background":
+        from csi2pc_model.truth.background import Background  # scipy is slow to import, and few presets need this
+
+        return Background(self.room)
+
 
 def nearest_site(sites: Sequence[Site], window: Sequence[Trace]) -> int:
-    """The site whose channel the window comes nearest to. It does so between shadows."""
+    """The site whose mean channel is nearest, going by the one packet of each receiver that people disturb least."""
     if len(sites) == 1:
         return 0
     few = [trace._replace(values=trace.values[:: len(trace.values) // CHOOSING_PACKETS + 1].copy()) for trace in window]

@@ -31,10 +31,10 @@ def _names(items: Sequence[Labelled], label: str, fewest: int) -> list[str]:
     """The label's values, with S2 before S10."""
     for item in items:
         if not getattr(item.labels, label):
-            raise InputError(item.name, f"has no {label} label, which --protocol {label} needs")
+            raise InputError(item.name, f"has no {label} label, which the {label} protocol needs")
     names = {getattr(item.labels, label) for item in items}
     if len(names) < fewest:
-        raise InputError(f"--protocol {label}", f"needs {fewest} {label}s or more, and the data has {len(names)}")
+        raise InputError(f"the {label} protocol", f"needs {fewest} {label}s or more, and the data has {len(names)}")
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
 
 
@@ -52,19 +52,22 @@ def split(items: Sequence[Item], protocol: str | None) -> tuple[list[Item], list
     if protocol is None:
         return list(items), [], []
     if protocol not in PROTOCOLS:
-        raise InputError("--protocol", f"must be one of {', '.join(PROTOCOLS)}, not {protocol!r}")
+        raise InputError("protocol", f"must be one of {', '.join(PROTOCOLS)}, not {protocol!r}")
     if protocol == "subject":
         subjects = _names(items, "subject", 3)
         tested = _test_subjects(subjects)
         rest = [name for name in subjects if name not in tested]
         validated = rest[15::16] or rest[-1:]  # 2 of MM-Fi's 32
-        kinds = [2 if item.labels.subject in tested else int(item.labels.subject in validated) for item in items]
-    else:
-        rooms = _names(items, "room", 2)
-        second_half = rooms[(len(rooms) + 1) // 2 :]
-        kinds = [2 * ((item.labels.room in second_half) == (protocol == "room")) for item in items]
-    train, validation, test = ([item for item, kind in zip(items, kinds, strict=True) if kind == k] for k in range(3))
-    return train, validation, test
+        trained = [name for name in rest if name not in validated]
+        return _with(items, "subject", trained), _with(items, "subject", validated), _with(items, "subject", tested)
+    rooms = _names(items, "room", 2)
+    middle = (len(rooms) + 1) // 2
+    first_half, second_half = _with(items, "room", rooms[:middle]), _with(items, "room", rooms[middle:])
+    return (first_half, [], second_half) if protocol == "room" else (second_half, [], first_half)
+
+
+def _with(items: Sequence[Item], label: str, names: list[str]) -> list[Item]:
+    return [item for item in items if getattr(item.labels, label) in names]
 
 
 def hold_out(recordings: Sequence[Pairs]) -> tuple[list[Pairs], list[Pairs]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
 
@@ -11,15 +10,15 @@ from csi2pc_model.dataset.rooms import group_by_room, room_in
 from csi2pc_model.evaluation import metrics
 from csi2pc_model.evaluation.scenes import scene_of
 from csi2pc_model.evaluation.scoring import estimate_frame, view_of_scan
-from csi2pc_model.model.model import load
+from csi2pc_model.model.model import Model
 from csi2pc_model.training.examples import Examples
 
 FRAMES = 200  # of each room
 
 
-def held_out_figures(folder: Path, recordings: Sequence[Pairs], trained_on: Examples) -> str:
+def held_out_figures(model: Model, recordings: Sequence[Pairs], trained_on: Examples) -> str:
     """`trained_on` gives the true rooms, since a few held-out seconds may show someone on one spot throughout."""
-    model, chamfers, positions, familiar = load(folder), [], [], []
+    chamfers, positions, familiar = [], [], []
     for group in group_by_room(recordings):
         surfaces = scene_of(group, trained_on.rooms).surfaces
         room_during = cache(partial(room_in, surfaces=surfaces))
@@ -30,5 +29,5 @@ def held_out_figures(folder: Path, recordings: Sequence[Pairs], trained_on: Exam
             if len(people := view_of_scan(scan, room_during(pairs)).people):
                 positions.append(metrics.position_m(estimate.people, people))
     position = f"position {np.mean(positions):.3f} m" if positions else "nobody there"
-    simulated = " (simulated)" * any(pairs.simulated for pairs in recordings)
+    simulated = " (simulated)" if any(pairs.simulated for pairs in recordings) else ""
     return f"{position}, Chamfer {np.mean(chamfers):.3f} m, {1 - np.mean(familiar):.0%} of frames unfamiliar{simulated}"

@@ -1,4 +1,4 @@
-"""All that an evaluation found, as plain data: `--json` prints it, and the table and the report are made from it."""
+"""All that an evaluation found, as plain data: the JSON output, the table and the report are made from it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -111,7 +111,7 @@ def _notes(model: Model, results: Sequence[Result], recordings: list[Summary]) -
         share = 1 - np.concatenate([result.familiar for result in results]).mean()
         notes.append(
             f"The CSI is unlike what the model was trained on in {among(unfamiliar)} ({share:.0%} of all frames), "
-            "as after a move to another room or of a radio. Adapt the model with csi2pc train --from."
+            "as after a move to another room or of a radio. Adapt the model to new recordings."
         )
     if new := sum(not result.scene.known for result in results):
         notes.append(

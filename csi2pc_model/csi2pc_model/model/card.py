@@ -1,27 +1,23 @@
-"""model.json: what a model is, what it listens to, and what it was trained on."""
+"""The card, model.json: what a model is, what it listens to, and what it was trained on."""
 
 import json
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
-from pydantic_core import ErrorDetails
+from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny, ValidationError, field_validator, model_validator
 
 from csi2pc_model.csi.packet import Stream, shape_fault
+from csi2pc_model.dataset.sites import MOST_SITES
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_larger
-from csi2pc_model.presets.fast.settings import FastSettings
-from csi2pc_model.presets.paper.features import paper_layout
-from csi2pc_model.presets.paper.settings import PaperSettings
+from csi2pc_model.presets.common.settings import Settings
+from csi2pc_model.presets.registry import make_preset, parse_settings, preset_type
 
 VERSION = 2
 CARD_FILE = "model.json"
 MOST_CARD_BYTES = 16 * 2**20
-MOST_SITES = 64
-
-Settings = Annotated[FastSettings | PaperSettings, Field(discriminator="preset")]
+SHOWN_FAULTS = 3
 
 
 class UsedRecording(BaseModel):
@@ -34,7 +30,7 @@ class Card(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     version: int = Field(default=VERSION, ge=1)
-    network: Settings
+    network: SerializeAsAny[Settings]
     streams: list[Stream] = Field(min_length=1)
     frame_id: str
     sites: list[str] = Field(default=[], max_length=MOST_SITES)
@@ -44,17 +40,18 @@ class Card(BaseModel):
     trained_on: list[UsedRecording] = []
     history: list[dict[str, float]] = []
 
+    @field_validator("network", mode="before")
+    @classmethod
+    def _as_its_presets_settings(cls, network: Any) -> Settings:
+        return parse_settings(dict(network))
+
     @model_validator(mode="after")
     def _is_trained(self) -> Self:
-        network = self.network
-        if isinstance(network, FastSettings) and not (self.sites and network.people and network.directions):
-            raise ValueError("a trained fast model has sites, people and directions")
         for stream in self.streams:
             tones = np.clip(stream.tones, -(2**15), 2**15 - 1).astype(np.int16)
             if fault := shape_fault(max(stream.receive_count, 0) * stream.transmit_count, tones.tobytes()):
                 raise ValueError(fault)
-        if isinstance(network, PaperSettings):
-            paper_layout(self.streams)
+        make_preset(self.network, self.streams).check_trained(len(self.sites))
         return self
 
     @property
@@ -63,34 +60,37 @@ class Card(BaseModel):
         return list(dict.fromkeys([self.frame_id, *self.other_frames.values()]))
 
     def lines(self) -> list[str]:
-        network, trained = self.network, [source.digest for source in self.trained_on if not source.held_out]
-        whole = len({source.digest for source in self.trained_on}.difference(trained))
-        ends = ", with the end of each held out" * (len(self.trained_on) > len(trained))
+        network = self.network
+        units = "" if self.metric else ", in standardised units and not in metres"
         lines = [
-            f"preset {network.preset}: {network.points} points in frame {' or '.join(self.frames)}"
-            + ("" if self.metric else ", in standardised units and not in metres"),
+            f"preset {network.preset}: {network.points} points in frame {' or '.join(self.frames)}{units}",
             f"window of {network.window_s:g} s at {network.rate_hz:g} Hz",
             *(f"listens to {stream}" for stream in self.streams),
             f"sites: {', '.join(self.sites) or 'none'}",
-            f"trained on {len(trained)} recording{'s' * (len(trained) != 1)}"
-            + (f", with {whole} more held out" if whole else ends)
-            + (" (simulated)" if self.simulated else ""),
+            self._training_line(),
         ]
         if errors := [entry["validation"] for entry in self.history if "validation" in entry]:
             lines.append(f"validation error {min(errors):.3f} m")
         return lines
 
+    def _training_line(self) -> str:
+        trained = [used.digest for used in self.trained_on if not used.held_out]
+        wholly_held_out = {used.digest for used in self.trained_on}.difference(trained)
+        line = "trained on 1 recording" if len(trained) == 1 else f"trained on {len(trained)} recordings"
+        if wholly_held_out:
+            line += f", with {len(wholly_held_out)} more held out"
+        elif len(self.trained_on) > len(trained):
+            line += ", with the end of each held out"
+        return f"{line} (simulated)" if self.simulated else line
+
 
 def explain(error: ValidationError) -> str:
-    def one(fault: ErrorDetails) -> str:
-        name, message = "".join(map(str, fault["loc"][-1:])), fault["msg"].removeprefix("Value error, ")
-        if fault["type"] == "extra_forbidden":
-            preset = PaperSettings if "paper" in fault["loc"] else FastSettings
-            guesses = get_close_matches(name, preset.model_fields, 1)
-            message = "no such setting" + "".join(f"; did you mean {guess}?" for guess in guesses)
-        return f"{name}: {message}" if name else message
-
-    return "; ".join(map(one, error.errors()[:3]))
+    """pydantic's first few faults as one line, each after the name of its field."""
+    faults = []
+    for fault in error.errors()[:SHOWN_FAULTS]:
+        message = fault["msg"].removeprefix("Value error, ")
+        faults.append(f"{fault['loc'][-1]}: {message}" if fault["loc"] else message)
+    return "; ".join(faults)
 
 
 def read_card(folder: Path | str) -> Card:
@@ -101,10 +101,15 @@ def read_card(folder: Path | str) -> Card:
     try:
         fields = json.loads(path.read_bytes())
         version = int(fields["version"])
+        preset = str(fields["network"]["preset"]) if version <= VERSION else ""
     except (ValueError, TypeError, KeyError, RecursionError, OverflowError) as error:
         raise InputError(path, f"is cut, damaged or not csi2pc's ({error})") from error
     if version > VERSION:
         raise InputError(path, f"has format version {version}, and this csi2pc reads up to {VERSION}; upgrade it")
+    try:
+        preset_type(preset)
+    except InputError as error:
+        raise InputError(path, f"needs the {error.subject}, which {error.cause}") from error
     try:
         return Card.model_validate(fields)
     except ValidationError as error:

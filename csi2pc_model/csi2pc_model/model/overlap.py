@@ -4,17 +4,17 @@ import numpy as np
 
 from csi2pc_model.csi.alignment import Channel
 from csi2pc_model.csi.streams import Trace
-from csi2pc_model.dataset.sites import CHOOSING_PACKETS, SiteChannel
+from csi2pc_model.dataset.sites import CHOOSING_PACKETS, Site, SiteChannel
 from csi2pc_model.model.model import Model
 
 
 class RememberingChannel(SiteChannel):
-    """Gives what a SiteChannel gives, since a packet's alignment does not depend on its neighbours."""
+    """Gives the same results as a SiteChannel, since a packet's alignment does not depend on its neighbours."""
 
     _last: tuple[Trace, Channel] | None = None
 
     def aligned(self, trace: Trace) -> Channel:
-        if len(trace.values) <= CHOOSING_PACKETS:  # not worth it, and a sample for choosing the site is no window
+        if len(trace.values) <= CHOOSING_PACKETS:  # the few packets that choose a site must not replace the window
             return super().aligned(trace)
         known = self._known(trace)
         rest = Trace(trace.stream, trace.stamps[len(known) :], trace.values[len(known) :])
@@ -36,7 +36,5 @@ class RememberingChannel(SiteChannel):
 
 def remembering(model: Model) -> Model:
     """The same model, made faster for one stream's windows in turn."""
-    model.sites = [
-        site._replace(channels=[RememberingChannel(*channel) for channel in site.channels]) for site in model.sites
-    ]
+    model.sites = [Site([RememberingChannel(*channel) for channel in site.channels], site.room) for site in model.sites]
     return model

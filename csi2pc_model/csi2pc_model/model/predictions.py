@@ -47,7 +47,8 @@ def write_predictions(model: Model, recordings: Sequence[Recording], out: Path) 
         warn(
             f"{count:,} of {len(moments):,} frames, most of them in {unfamiliar.most_common(1)[0][0]}, have CSI unlike "
             "what the model was trained on, so their clouds cannot be trusted. If this is another room, or a radio "
-            "has moved, adapt the model with `csi2pc train --from`."
+            "has moved, adapt the model: run csi2pc train on new recordings",
+            option="start_from",
         )
     if not model.card.metric:
         warn(

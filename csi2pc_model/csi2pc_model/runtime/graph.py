@@ -11,14 +11,6 @@ from csi2pc_model.runtime.runner import INPUT, OUTPUT, Array
 OPSET = 18
 
 
-def for_inference(network: nn.Module) -> nn.Module:
-    """Evaluation mode, with whatever the network can work out ahead of its input worked out. Changes `network`."""
-    network.eval().requires_grad_(False)
-    if callable(fold_constants := getattr(network, "fold_constants", None)):
-        fold_constants()
-    return network
-
-
 def write_graph(network: nn.Module, example: Array, out: Path) -> Path:
     """A graph for a batch of one input like `example`."""
     with warnings.catch_warnings():

@@ -35,8 +35,12 @@ def centred(network: nn.Module, inputs: Array) -> nn.Module:
     network = copy.deepcopy(network)
     linears = {name: module for name, module in network.named_modules() if isinstance(module, nn.Linear)}
     sums: dict[nn.Module, Tensor] = defaultdict(lambda: torch.zeros(()))
+
+    def add_input(linear: nn.Module, arguments: tuple[Tensor, ...]) -> None:
+        sums[linear] = sums[linear] + arguments[0]
+
     for linear in linears.values():
-        linear.register_forward_pre_hook(lambda module, given: sums.update({module: sums[module] + given[0]}))
+        linear.register_forward_pre_hook(add_input)
     for features in inputs:
         network(torch.tensor(features)[None])
     for name, linear in linears.items():

@@ -12,8 +12,10 @@ from torch import nn
 from csi2pc_model.choices import Precision
 from csi2pc_model.reporting import inform
 from csi2pc_model.runtime.graph import write_graph
-from csi2pc_model.runtime.runner import LARGE_GRAPH_BYTES, Array, Runner, onnx_runner
-from csi2pc_model.runtime.torch_runner import load_network, torch_paths, torch_runner
+from csi2pc_model.runtime.onnx_runner import LARGE_GRAPH_BYTES, onnx_runner
+from csi2pc_model.runtime.runner import Array, Runner
+from csi2pc_model.runtime.torch_runner import torch_paths, torch_runner
+from csi2pc_model.runtime.weights import load_network
 
 LARGEST_SHIFT_M = 0.01
 LEAST_GAIN = 1.05  # a path must be clearly faster to displace one before it, which is more exact
@@ -40,12 +42,12 @@ def _rounded(network: nn.Module, calibration: Array, folder: Path) -> Iterator[C
         yield Choice("onnx int8 with attention", quantised(graph, attention=True))
 
 
-def _race(holder: Runner, challenger: Runner, inputs: Array) -> tuple[Array, float]:
+def _race(fastest: Runner, challenger: Runner, inputs: Array) -> tuple[Array, float]:
     """The challenger's outputs, and how many times faster it is. They take turns, so other work slows both alike."""
     outputs, gains = [], []
     for features in inputs:
         started = time.perf_counter()
-        holder(features)
+        fastest(features)
         between = time.perf_counter()
         outputs.append(challenger(features))
         gains.append((between - started) / (time.perf_counter() - between))
@@ -56,19 +58,20 @@ def _fastest(network: nn.Module, exact: Choice, others: list[Choice], checks: Ar
     def start(choice: Choice) -> Runner:
         return onnx_runner(choice.name, choice.graph) if choice.graph else torch_runner(choice.name, network, checks[0])
 
-    best, holder = exact, start(exact)
-    reference = np.stack([holder(features) for features in checks])
+    best, best_runner = exact, start(exact)
+    reference = np.stack([best_runner(features) for features in checks])
     for other in others:
-        points, gain = _race(holder, challenger := start(other), checks)
+        challenger = start(other)
+        points, gain = _race(best_runner, challenger, checks)
         if mean_shift_m(points, reference) < LARGEST_SHIFT_M and gain > LEAST_GAIN:
-            best, holder = other, challenger
+            best, best_runner = other, challenger
     return best
 
 
 def choose(build: Callable[[], nn.Module], weights: Path, probe: Array, precision: Precision) -> tuple[str, bytes]:
     """The path's name, and its graph unless torch runs it.
 
-    A small network is never rounded, being quick as it is. Nor is one with too few probes to check that on.
+    Lower precision is tried only for a large network, and only if it has enough probes to check the result on.
     """
     network = load_network(build, weights)
     probe = probe[np.linspace(0, len(probe) - 1, min(len(probe), 2 * PROBES)).astype(int)]

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 from csi2pc_model.dataset.pairs import Pairs, spread_frames
 from csi2pc_model.dataset.rooms import SAME_ROOM_SHARE, room_of, room_overlap
 from csi2pc_model.errors import InputError
-from csi2pc_model.model.folder import checked_arrays, write_arrays
+from csi2pc_model.runtime.array_files import checked_arrays, write_arrays
 from csi2pc_model.training.retrieval import LONGEST_WINDOW_S, Floats, fit_basis, packet_marks, window_key
 from csi2pc_model.truth.background import Background, centres_of, find_bodies, join
 from csi2pc_model.truth.fitting import fit_cloud, spread_out

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from io import BytesIO
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,15 @@ from torch import Tensor
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import staged
+from csi2pc_model.presets.common.task import Task
 from csi2pc_model.reporting import inform, progress
-from csi2pc_model.training.stepper import Stepper, Task, is_leader
+from csi2pc_model.training.stepper import Stepper, is_leader
 
 CHECKS = 20  # validations in a run
 SAVE_EVERY_S = 60.0
 VALIDATION_SHARE = 0.15  # of the time, at most, when it is limited
 CLOCK_GRACE = 0.02  # of the time limit, so that slow first steps do not change a run that fits in it
-TIMED_TICKS = 1000  # of the progress bar, where the clock and not the steps may end the run
+TIMED_TICKS = 1000  # the length of the progress bar, where the clock may end the run before the steps do
 
 
 @dataclass
@@ -61,7 +63,7 @@ def _restore(state: Path, fresh: Run, stepper: Stepper) -> Run:
         for name, part in _parts(stepper).items():
             part.load_state_dict(saved[name])
     except Exception as error:  # torch has no one type for a damaged file
-        raise InputError(state, "is damaged, or from a run with other settings; train without --resume") from error
+        raise InputError(state, "is damaged, or from a run with other settings; train from the beginning") from error
     if (run.seed, run.steps) != (fresh.seed, fresh.steps):
         raise InputError(state, f"is from another run, of {run.steps} steps with seed {run.seed}")
     if is_leader():
@@ -87,7 +89,7 @@ def _validate(task: Task, run: Run) -> None:
 
 
 def _paced(run: Run, limit_s: float) -> tuple[float, bool]:
-    """The progress, pushed on by the clock, and whether there is time to spare for a validation."""
+    """The progress by the steps or by the clock, whichever is ahead, and whether there is time for a validation."""
     by_clock = (run.seconds / limit_s - CLOCK_GRACE) / (1 - CLOCK_GRACE)
     to_finish_s = run.seconds / run.step + run.validation_seconds / max(1, len(run.history))  # with one more step
     progress = 1.0 if run.seconds + to_finish_s > limit_s else max(run.progress, by_clock)
@@ -112,7 +114,7 @@ def _train(stepper: Stepper, run: Run, minutes: float | None, state: Path, ticks
         if check or time.monotonic() - saved_at > SAVE_EVERY_S:
             _save(state, run, stepper)
             saved_at = time.monotonic()
-        yield from [None] * (round(run.progress * ticks) - round(before * ticks))
+        yield from repeat(None, round(run.progress * ticks) - round(before * ticks))
 
 
 def fit(task: Task, *, seed: int, minutes: float | None, state: Path, resume: bool) -> list[dict[str, float]]:
@@ -127,8 +129,10 @@ def fit(task: Task, *, seed: int, minutes: float | None, state: Path, resume: bo
         run = _restore(state, run, stepper)
     task.objective.train()
     ticks = run.steps if minutes is None else TIMED_TICKS
-    training, left = _train(stepper, run, minutes, state, ticks), ticks - round(run.progress * ticks)
-    for _ in progress(training, "Training", left) if is_leader() else training:
+    training = _train(stepper, run, minutes, state, ticks)
+    if is_leader():
+        training = progress(training, "Training", ticks - round(run.progress * ticks))
+    for _ in training:
         pass
     task.network.load_state_dict(run.best)
     task.objective.cpu().eval()

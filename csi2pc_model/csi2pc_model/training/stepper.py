@@ -3,50 +3,22 @@
 import atexit
 import os
 from contextlib import nullcontext
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 import torch.distributed as distributed
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
 from csi2pc_model.errors import InputError
-
-
-class Task(Protocol):
-    """What a preset gives the loop."""
-
-    @property
-    def network(self) -> nn.Module: ...
-
-    @property
-    def objective(self) -> nn.Module:
-        """Holds the network. Called with a batch, it gives the mean loss of its samples."""
-
-    @property
-    def steps(self) -> int: ...
-
-    def optimiser(self) -> torch.optim.Optimizer: ...
-
-    def learning_rate(self, progress: float) -> float: ...
-
-    def batch(self, step: int, rng: np.random.Generator) -> tuple[Tensor, ...]:
-        """The whole step's samples along the first axis, on the CPU. It may depend on nothing but the arguments."""
-
-    def validate(self) -> float | None:
-        """The error on held-out data, if that can show one. The network is in evaluation mode, on its device."""
+from csi2pc_model.presets.common.task import Task
+from csi2pc_model.runtime.devices import training_device
 
 
 def is_leader() -> bool:
     """Whether this process writes the results: all but one of torchrun's do not."""
     return os.environ.get("RANK", "0") == "0"
-
-
-def training_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
-    return torch.device("cpu")
 
 
 class Stepper:
@@ -77,7 +49,7 @@ class Stepper:
         return values[0]
 
     def _chunks(self, batch: tuple[Tensor, ...]) -> list[tuple[Tensor, ...]]:
-        """This process's share, in pieces of the task's `chunk` samples if it sets one to bound memory."""
+        """This process's share, in pieces of the task's `chunk` samples, if it has that."""
         if len(batch[0]) < self.processes:
             raise InputError("torchrun", f"{self.processes} processes cannot share a batch of {len(batch[0])}")
         share = [tensor.tensor_split(self.processes)[self.rank].to(self.device) for tensor in batch]
@@ -96,6 +68,7 @@ class Stepper:
         self.optimiser.zero_grad()
         chunks, losses = self._chunks(batch), []
         for chunk in chunks:
+            # Processes exchange gradients once, after the last chunk.
             share_later = isinstance(self.objective, DistributedDataParallel) and chunk is not chunks[-1]
             with self.objective.no_sync() if share_later else nullcontext():  # type: ignore[operator]
                 with torch.autocast(self.device.type, self.low_precision, enabled=self.device.type == "cuda"):

@@ -33,11 +33,11 @@ def command(
             raise InputError(report, "is a folder; --report takes a new file, such as report.html")
         refuse_unwritable(report)
 
+    from csi2pc_model.cli.summary_table import print_summary
     from csi2pc_model.dataset.split import split
     from csi2pc_model.evaluation.evaluate import evaluate
     from csi2pc_model.evaluation.report import write_report
     from csi2pc_model.evaluation.summary import summarise
-    from csi2pc_model.evaluation.table import print_summary
     from csi2pc_model.model.model import load
     from csi2pc_model.recordings.read import find_recordings
 

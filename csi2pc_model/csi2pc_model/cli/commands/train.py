@@ -3,15 +3,18 @@ from typing import Annotated
 
 import typer
 
-from csi2pc_model.choices import Preset, SplitProtocol
+from csi2pc_model.choices import SplitProtocol
 from csi2pc_model.cli.options import Crop, CsiTopic, Frame, LidarTopic, Transmitter, read_options
 from csi2pc_model.cli.terminal import show
+from csi2pc_model.errors import InputError
 
 
 def command(
     data: Annotated[list[Path], typer.Argument(help="Bags, folders of bags and MM-Fi trees.")],
     out: Annotated[Path, typer.Option(help="The model folder to make.")],
-    preset: Annotated[Preset | None, typer.Option(help="The network.  [default: fast]")] = None,
+    preset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="fast, paper, or one that you have installed.  [default: fast]")
+    ] = None,
     protocol: Annotated[
         SplitProtocol | None,
         typer.Option(help="Leave out the paper's test subjects or rooms."),
@@ -30,34 +33,38 @@ def command(
 ) -> None:
     """Train a model on CSI with LiDAR."""
     from csi2pc_model.files import refuse_unwritable
+    from csi2pc_model.model.folder import read_folder
     from csi2pc_model.recordings.read import find_recordings
-    from csi2pc_model.training.settings import choose_settings, read_overrides
+    from csi2pc_model.training.settings import choose_settings, read_settings_file
 
+    # All that can be refused is checked before the data is read, so that a typo costs no wait.
     refuse_unwritable(out)
-    overrides = read_overrides(settings, set_ or [])
-    choose_settings(preset, overrides, start_from, settings or "--set")  # so that a typo costs no wait
+    overrides = read_settings_file(settings) if settings else {}
+    overrides.update(map(_assignment, set_ or []))
+    earlier = read_folder(start_from) if start_from else None
+    chosen = choose_settings(preset, overrides, earlier, origin=settings or "--set")
     recordings = find_recordings(data, read_options(csi_topic, lidar_topic, frame, crop, transmitter=transmitter))
 
     from csi2pc_model.training.stepper import is_leader
     from csi2pc_model.training.train import divide, train_on
 
-    divided = divide(recordings, protocol, start_from)
-    card = train_on(
-        divided,
-        out,
-        preset=preset,
-        minutes=minutes,
-        start_from=start_from,
-        resume=resume,
-        seed=seed,
-        overrides=overrides,
-    )
+    divided = divide(recordings, protocol, earlier)
+    card = train_on(divided, out, chosen, earlier=earlier, minutes=minutes, resume=resume, seed=seed)
     if not is_leader():
         return
     show(f"Wrote {out}", *card.lines())
-    if start_from:
+    if earlier:
         from csi2pc_model.evaluation.held_out import held_out_figures
+        from csi2pc_model.model.model import Model, load
         from csi2pc_model.training.examples import load_examples
 
-        for when, folder in (("before", start_from), ("after", out)):
-            print(f"held out, {when}: {held_out_figures(folder, divided.validation, load_examples(out))}")
+        examples = load_examples(out)
+        show(f"held out, before: {held_out_figures(Model(earlier), divided.validation, examples)}")
+        show(f"held out, after: {held_out_figures(load(out), divided.validation, examples)}")
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError("--set", f"takes NAME=VALUE, not {text!r}")
+    return name, value

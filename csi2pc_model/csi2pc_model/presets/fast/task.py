@@ -9,10 +9,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from csi2pc_model.dataset.calibration import Calibration
-from csi2pc_model.dataset.pairs import Pairs
 from csi2pc_model.dataset.sites import Site, nearest_site
-from csi2pc_model.presets.chamfer import nearest
+from csi2pc_model.presets.common.chamfer import nearest
+from csi2pc_model.presets.common.task import TrainingData
 from csi2pc_model.presets.fast.augmentation import Sampler, Samples, play
 from csi2pc_model.presets.fast.dataset import EchoDataset
 from csi2pc_model.presets.fast.features import fast_input
@@ -101,9 +100,8 @@ def _completed(settings: FastSettings, dataset: EchoDataset) -> FastSettings:
 class FastTask:
     """Give `earlier`, the network of another model, to go on from its weights."""
 
-    def __init__(
-        self, settings: FastSettings, train: Calibration, validation: Sequence[Pairs], earlier: nn.Module | None = None
-    ) -> None:
+    def __init__(self, settings: FastSettings, data: TrainingData, earlier: nn.Module | None) -> None:
+        train, validation = data.calibration, data.validation
         sites = train.sites
         dataset = EchoDataset(train.recordings, sites, settings)
         self.settings = settings = _completed(settings, dataset)

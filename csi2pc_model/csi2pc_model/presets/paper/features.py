@@ -13,8 +13,9 @@ from csi2pc_model.presets.paper.settings import MOST_TOKENS, PaperSettings
 
 
 def paper_layout(streams: Sequence[Stream]) -> tuple[int, int]:
-    """The network's chains and tones. The antennas of several receivers stand side by side."""
-    chains, tones = sum(s.receive_count * s.transmit_count for s in streams), max(len(s.tones) for s in streams)
+    """The network's chains and tones. Several receivers count as one radio with all their antennas."""
+    chains = sum(stream.receive_count * stream.transmit_count for stream in streams)
+    tones = max(len(stream.tones) for stream in streams)
     if chains * tones > MOST_TOKENS:
         raise InputError("the paper preset", f"{chains} chains x {tones} tones is over the limit of {MOST_TOKENS:,}")
     return chains, tones
@@ -31,7 +32,8 @@ def amplitude_and_phase(window: Sequence[Trace], settings: PaperSettings) -> NDA
             values[:, chain : chain + chains, :tones] = trace.values[(edges[1:] - 1).clip(0)]
         chain += chains
 
-    magnitude = np.abs(values)
+    # As in the authors' code, a sample of zero takes the mean amplitude of its packet.
+    magnitude = np.abs(values)  # (slot, chain, tone)
     known = np.isfinite(magnitude) & (magnitude > 0)
     decibels = 20 * np.log10(np.where(known, magnitude, 1))
     packet_means = decibels.sum((1, 2), keepdims=True) / known.sum((1, 2), keepdims=True).clip(1)

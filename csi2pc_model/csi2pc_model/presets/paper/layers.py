@@ -11,9 +11,10 @@ from csi2pc_model.presets.paper.settings import PaperSettings
 
 
 def _kept(shape: tuple[int, ...], rate: float) -> Tensor:
-    """1 where dropout keeps a value, else 0. From 16 random bits each, it is ten times faster than torch's on a CPU."""
+    """1 where dropout keeps a value, else 0. On a CPU, 16 random bits each are ten times as fast as torch's mask."""
     count = math.prod(shape)
-    bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(-(-count // 4)).view(np.uint16)
+    generator = np.random.SFC64(int(torch.randint(2**62, ())))  # seeded by torch, so that a run repeats
+    bits = generator.random_raw(math.ceil(count / 4)).view(np.uint16)  # four values from each 64-bit word
     return torch.from_numpy((bits[:count] >= int(rate * 2**16 + 0.5)).view(np.uint8)).view(shape)
 
 
@@ -53,8 +54,9 @@ class Attention(nn.Module):
         return x.unflatten(2, (self.heads, -1)).transpose(1, 2)  # (batch, head, token, width / heads)
 
     def forward(self, x: Tensor, source: Tensor) -> Tensor:
+        """x (batch, token, width) attends to source (batch, other token, width), and keeps its shape."""
         query, key, value = map(self._by_head, (self.query(x), self.key(source), self.value(source)))
-        rate = self.dropout * self.training
+        rate = self.dropout if self.training else 0.0
         mixed = attend(query.expand(key.shape[0], -1, -1, -1), key, value, rate)
         return self.norm(x + dropout(self.out(mixed.transpose(1, 2).flatten(2)), rate))
 
@@ -70,7 +72,7 @@ class FeedForward(nn.Module):
         self.norm = nn.LayerNorm(settings.width)
 
     def forward(self, x: Tensor) -> Tensor:
-        rate = self.dropout * self.training
+        rate = self.dropout if self.training else 0.0
         return self.norm(x + dropout(self.down(dropout(self.up(x).relu(), rate)), rate))
 
 

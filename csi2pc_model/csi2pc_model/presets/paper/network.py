@@ -29,8 +29,8 @@ class FeatureTransform(nn.Module):
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         x = self.narrow(x)  # (batch, point, K)
-        summary = self.whole_cloud(self.each_point(x).amax(1)).relu()
-        matrix = self.entries(summary).view(-1, x.shape[2], x.shape[2])
+        summary = self.whole_cloud(self.each_point(x).amax(1)).relu()  # (batch, 4 K)
+        matrix = self.entries(summary).view(-1, x.shape[2], x.shape[2])  # (batch, K, K)
         return x @ matrix, matrix
 
 
@@ -70,12 +70,14 @@ class PaperNetwork(nn.Module):
         first.own = None
 
     def points_and_matrix(self, csi: Tensor) -> tuple[Tensor, Tensor | None]:
-        """The clouds, and the PointNet head's feature transforms."""
+        """The clouds (batch, point, xyz), and the PointNet head's feature transforms (batch, K, K)."""
         positions = (self.antennas[:, None] + self.tones).flatten(0, 1)  # (chain * tone, width)
-        memory = self.temporal(csi.flatten(0, 2)).relu().mean(2).view(-1, *positions.shape) + positions
+        tokens = self.temporal(csi.flatten(0, 2)).relu().mean(2)  # (batch * chain * tone, width)
+        memory = tokens.view(-1, *positions.shape) + positions  # (batch, chain * tone, width)
         for layer in self.encoder:
             memory = layer(memory)
-        x = self.queries.expand(csi.shape[0] if self.training else 1, -1, -1)
+        # Without dropout, the queries are the same for every sample until they attend to its memory.
+        x = self.queries.expand(csi.shape[0] if self.training else 1, -1, -1)  # (batch or 1, point, width)
         for layer in self.decoder:
             x = layer(x, memory)
         x, matrix = self.transform(x) if self.transform else (x, None)

@@ -4,15 +4,16 @@ from typing import Literal
 
 from pydantic import Field
 
-from csi2pc_model.presets.settings import BaseSettings
+from csi2pc_model.presets.common.settings import EpochSettings, TransformerSettings
 
 MOST_TOKENS = 16384  # one for each tone of each chain
 
 
-class PaperSettings(BaseSettings):
+class PaperSettings(TransformerSettings, EpochSettings):
+    schedule = EpochSettings.schedule | {"halve_every"}
+
     preset: Literal["paper"] = "paper"
     window_s: float = Field(default=0.1, gt=0, le=3)
-    points: int = Field(default=1200, ge=1, le=16384)
 
     width: int = Field(default=512, ge=1, le=2048)
     encoder_layers: int = Field(default=4, ge=1, le=24)
@@ -27,10 +28,5 @@ class PaperSettings(BaseSettings):
     input_moments: tuple[float, float] | None = None
 
     epochs: int = Field(default=50, ge=1)
-    batch_size: int = Field(default=24, ge=1)
     learning_rate: float = Field(default=1e-4, gt=0)
     halve_every: int = Field(default=10, ge=1)  # epochs
-
-    @property
-    def slots(self) -> int:
-        return max(1, round(self.window_s * self.rate_hz))

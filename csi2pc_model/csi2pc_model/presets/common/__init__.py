@@ -1,0 +1,1 @@
+"""What any preset may build on: settings, the Chamfer loss, and a plain way to train."""
