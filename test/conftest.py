@@ -1,5 +1,7 @@
 import os
+import re
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -99,3 +101,35 @@ def paired():
         return pairs
 
     return load
+
+
+@pytest.fixture(scope="session")
+def example_package(tmp_path_factory):
+    """A folder in which the example of docs/presets.md is installed, as pip would leave it."""
+    page = (Path(__file__).resolve().parents[1] / "docs/presets.md").read_text()
+    code, toml = (re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1] for language in ("python", "toml"))
+    ((group, entries),) = tomllib.loads(toml)["project"]["entry-points"].items()
+    folder = tmp_path_factory.mktemp("site-packages")
+    (folder / "amplitudes.py").write_text(code)
+    (metadata := folder / "amplitudes-1.0.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Name: amplitudes\nVersion: 1.0\n")
+    (metadata / "entry_points.txt").write_text(f"[{group}]\namplitudes = {entries['amplitudes']}\n")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def example_model(example_package, simulated, csi2pc, tmp_path_factory):
+    """A model of that example, trained by the command."""
+    folder = tmp_path_factory.mktemp("models") / "amplitudes"
+    settings = ["--set", "width=16", "--set", "points=300", "--set", "epochs=3", "--set", "learning_rate=0.01"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(example_package), prepend=os.pathsep)
+        csi2pc("train", simulated / "R01/S01", "--preset", "amplitudes", *settings, "--out", folder)
+    return folder
+
+
+@pytest.fixture
+def example_installed(example_package, monkeypatch):
+    """Have this process and its children find the example."""
+    monkeypatch.setenv("PYTHONPATH", str(example_package), prepend=os.pathsep)
+    monkeypatch.syspath_prepend(example_package)

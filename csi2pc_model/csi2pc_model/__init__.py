@@ -3,13 +3,21 @@
 from importlib import import_module
 from typing import Any
 
-__all__ = ["InputError", "Packet", "load", "read_csi"]
+# Each public name, and the module that defines it.
+_MODULES = {
+    "EpochSettings": "presets.common.settings",
+    "InputError": "errors",
+    "Packet": "csi.packet",
+    "Preset": "presets.preset",
+    "load": "model.model",
+    "read_csi": "recordings.read",
+}
 
-_HOMES = {"InputError": "errors", "Packet": "csi.packet", "load": "model.model", "read_csi": "recordings.read"}
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that the command line starts without loading NumPy."""
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

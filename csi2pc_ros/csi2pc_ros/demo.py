@@ -12,34 +12,42 @@ from sensor_msgs.msg import PointCloud2
 from csi2pc_model.cli.terminal import on_terminal, say, show
 from csi2pc_model.dataset.pairing import nearest_packets
 from csi2pc_model.errors import InputError
-from csi2pc_model.evaluation.metrics import chamfer_m, icp, position_m
 from csi2pc_model.evaluation.playback import Frame, write_playback
+from csi2pc_model.evaluation.scoring import View, compare, view_of_prediction, view_of_scan
 from csi2pc_model.files import staged
 from csi2pc_model.live.matcher import TOLERANCE_S
 from csi2pc_model.model.model import load
 from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_model.reporting import progress
-from csi2pc_model.truth.background import Background, find_people
-from csi2pc_model.truth.scan import Points
-from csi2pc_ros.convert import cloud_rows
+from csi2pc_model.truth.background import Background
+from csi2pc_model.truth.clouds import cloud_points
 from csi2pc_ros.graph import Graph
 from csi2pc_ros.simulated_room import SIMULATOR, simulated_room_model
 
-FIGURES = ("Position error (m)", "Error on the person (m)", "Chamfer distance (m)", "ICP fitness", "ICP RMSE (m)")
+SHOWN = {
+    "position_m": "Position error (m)",
+    "moving_chamfer_m": "Error on the person (m)",
+    "chamfer_m": "Chamfer distance (m)",
+    "icp_fitness": "ICP fitness",
+    "icp_rmse_m": "ICP RMSE (m)",
+}
 
 
 class Published(NamedTuple):
     """A cloud and its people, with the scan of the same moment."""
 
-    frame: Frame
-    people: Points
+    seconds: float
+    predicted: View
+    truth: View
 
 
 def play(model: Path, room: Background, seconds: int) -> list[Published]:
     with Graph() as graph:
-        clouds, scans = graph.collect(PointCloud2, "csi2pc/points"), graph.collect(PointCloud2, "lidar")
-        poses = graph.collect(PoseArray, "csi2pc/people")
-        reports, quiet = graph.collect(DiagnosticArray, "/diagnostics"), ("--log-level", "error")
+        clouds = graph.collect(PointCloud2, "csi2pc/points")
+        people = graph.collect(PoseArray, "csi2pc/people")
+        scans = graph.collect(PointCloud2, "lidar")
+        reports = graph.collect(DiagnosticArray, "/diagnostics")
+        quiet = ("--log-level", "error")
         nodes = [
             graph.start("model", *quiet, model=model),
             graph.start("csi_driver", *quiet, source=SIMULATOR, wait_for_subscribers=1),
@@ -49,32 +57,38 @@ def play(model: Path, room: Background, seconds: int) -> list[Published]:
             if any(node.poll() for node in nodes):
                 raise InputError("demo", "a node stopped; its last message says why")
             graph.spin(1)
-    people = {stamp_ns(m): np.array([(p.position.x, p.position.y, p.position.z) for p in m.poses]) for m in poses}
-    stamps = [stamp_ns(cloud) for cloud in clouds]
-    published = []
-    for cloud, stamp, scan in zip(
-        clouds, stamps, nearest_packets([stamp_ns(scan) for scan in scans], stamps, TOLERANCE_S), strict=True
-    ):
-        if scan >= 0 and stamp in people:
-            truth, rows = cloud_rows(scans[scan]), cloud_rows(cloud)
-            frame = Frame(
-                f"{(stamp - stamps[0]) / 1e9:.1f} s", truth, rows[:, :3], room.moving(truth), rows[:, 3] > 0.5
-            )
-            published.append(Published(frame, people[stamp].reshape(-1, 3)))
+    published = with_their_scans(clouds, people, scans, room)
     if not published:
         said = {entry.name: entry.message for report in reports for entry in report.status}
         raise InputError("demo", f"no cloud came; the nodes say: {' | '.join(said.values())}")
     return published
 
 
-def score(published: list[Published], truths: list[Frame]) -> list[float]:
-    """The mean of each of FIGURES."""
-    rows = []
-    for (frame, people), true in zip(published, truths, strict=True):
-        person = true.truth[true.truth_moving]
-        on_person = position_m(people, find_people(person)), chamfer_m(frame.predicted[frame.predicted_moving], person)
-        rows.append((*on_person, chamfer_m(frame.predicted, true.truth), *icp(frame.predicted, true.truth)))
-    return np.nanmean(rows, axis=0).tolist()
+def with_their_scans(
+    clouds: list[PointCloud2], people: list[PoseArray], scans: list[PointCloud2], room: Background
+) -> list[Published]:
+    poses_at = {stamp_ns(message): message.poses for message in people}
+    stamps = [stamp_ns(cloud) for cloud in clouds]
+    nearest_scans = nearest_packets([stamp_ns(scan) for scan in scans], stamps, TOLERANCE_S)
+    published = []
+    for cloud, stamp, nearest in zip(clouds, stamps, nearest_scans, strict=True):
+        if nearest >= 0 and stamp in poses_at:
+            places = np.array([(pose.position.x, pose.position.y, pose.position.z) for pose in poses_at[stamp]])
+            predicted = view_of_prediction(cloud_points(cloud), places.reshape(-1, 3), room)
+            truth = view_of_scan(cloud_points(scans[nearest]), room)
+            published.append(Published((stamp - stamps[0]) / 1e9, predicted, truth))
+    return published
+
+
+def score(predictions: list[View], truths: list[View]) -> dict[str, float]:
+    """The mean of each figure that is shown, as `csi2pc evaluate` measures it."""
+    frames = [compare(*views, with_icp=True) for views in zip(predictions, truths, strict=True)]
+    return {key: float(np.mean([frame[key] for frame in frames if key in frame])) for key in SHOWN}
+
+
+def shown_frame(moment: Published, room: Background) -> Frame:
+    truth, predicted = moment.truth.whole.points, moment.predicted.whole.points
+    return Frame(f"{moment.seconds:.1f} s", truth, predicted, room.moving(truth), room.moving(predicted))
 
 
 def demo(
@@ -86,11 +100,13 @@ def demo(
     with staged(page, replace=True) as draft:  # entered first, so that a bad path costs no training
         model = simulated_room_model()
         say(f"Starting the nodes with the model in {model}")
-        published = play(model, Background(load(model).rooms[0]), seconds)
-        frames = [frame for frame, _ in published]
-        half = len(frames) // 2
-        scores, blind = score(published, frames), score(published, frames[half:] + frames[:half])
-        rows = list(zip(FIGURES, scores, blind, strict=True))
+        room = load(model).sites[0].background
+        published = play(model, room, seconds)
+        predictions, truths = [moment.predicted for moment in published], [moment.truth for moment in published]
+        half = len(truths) // 2
+        scores, blind = score(predictions, truths), score(predictions, truths[half:] + truths[:half])
+        rows = [(title, scores[key], blind[key]) for key, title in SHOWN.items()]
+        frames = [shown_frame(moment, room) for moment in published]
         figures = {name: f"{value:.3f} (blind\N{NO-BREAK SPACE}{control:.3f})" for name, value, control in rows}
         write_playback(draft, frames, "WiFi against LiDAR, on a person not trained on", figures, simulated=True)
     print(f"Simulated data: {len(frames)} clouds from the model node, of a person not trained on.")

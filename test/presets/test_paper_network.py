@@ -10,7 +10,6 @@ from csi2pc_model.presets.paper.checkpoint import from_stock
 from csi2pc_model.presets.paper.features import amplitude_and_phase, paper_input
 from csi2pc_model.presets.paper.network import PaperNetwork, regulariser
 from csi2pc_model.presets.paper.settings import PaperSettings
-from csi2pc_model.runtime.graph import for_inference
 
 
 def twins(settings):
@@ -38,7 +37,8 @@ def test_outputs_and_gradients_are_those_of_stock_layers(tiny):
     wanted = from_stock(stock_gradients, tiny.heads)[1].state_dict()
     for name, parameter in ours.named_parameters():
         torch.testing.assert_close(parameter.grad, wanted[name], rtol=1e-3, atol=1e-3)
-    torch.testing.assert_close(for_inference(ours)(csi), stock.eval()(csi))
+    ours.eval().fold_constants()
+    torch.testing.assert_close(ours(csi), stock.eval()(csi))
 
 
 def test_dropout_scatters_the_points_as_that_of_stock_layers_does(tiny):

@@ -13,14 +13,16 @@ def demo(*arguments):
 
 def test_the_demo_scores_the_real_nodes_and_writes_its_page(trained, tmp_path):
     shutil.copytree(trained, model_folder(), dirs_exist_ok=True)
-    done = demo("--out", tmp_path / "my demo", "--seconds", 5)
+    done = demo("--out", tmp_path / "my demo", "--seconds", 12)
     assert done.returncode == 0, done.stderr
     assert int(re.search(r"Simulated data: (\d+) clouds", done.stdout)[1]) > 10
-    chamfer = re.search(r"Chamfer distance \(m\) +(\S+)", done.stdout)[1]
-    assert float(chamfer) < 0.3
+    # The whole cloud is mostly the stored room, so only the figures on the person show that the model sees.
+    for figure in ("Position error", "Error on the person"):
+        error, blind = re.search(rf"{figure} \(m\) +(\S+) +(\S+)", done.stdout).groups()
+        assert float(error) < 0.6 * float(blind), done.stdout
     [page] = (tmp_path / "my demo").iterdir()
     assert page.name == "demo.html"
-    assert f"{chamfer} (blind" in page.read_text()
+    assert f"{error} (blind" in page.read_text()
 
 
 def test_an_output_that_cannot_be_written_is_refused(tmp_path):

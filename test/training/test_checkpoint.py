@@ -7,8 +7,9 @@ from scipy.io import loadmat
 
 from csi2pc_model import InputError, load, read_csi
 from csi2pc_model.cli.bench_baseline import StockNetwork
+from csi2pc_model.presets.common.chamfer_task import frames_as_tensors
+from csi2pc_model.presets.paper import Paper
 from csi2pc_model.presets.paper.checkpoint import read_checkpoint
-from csi2pc_model.presets.paper.task import paper_batch
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate, write_simulated
 from csi2pc_model.training.checkpoint_import import fit_scale, import_checkpoint
@@ -58,7 +59,7 @@ def test_the_scale_of_a_network_that_knows_the_room_is_recovered(checkpoint, dat
     """Its clouds were standardised by numbers that are not the scans' own."""
     settings, network = read_checkpoint(saved(checkpoint, tmp_path))
     frames = [(data.train[0], 0)]
-    scan = paper_batch(frames, settings, np.random.default_rng(0))[1]
+    scan = frames_as_tensors(frames, Paper(settings, []).features, [], settings, np.random.default_rng(0))[1]
     deviation, mean = 1.1 * scan.std().item(), scan.mean().item() + 0.1
     network.forward = lambda csi: (scan - mean) / deviation
     assert fit_scale(network, settings, frames) < 0.002

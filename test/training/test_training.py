@@ -41,7 +41,6 @@ def test_two_rooms_and_several_receivers_in_one_model(tmp_path):
         assert {estimate.frame_id for estimate in estimates} == {f"lidar{number}"}
         error = np.median([position_m(estimate.people, true) for estimate, true in zip(estimates, truth, strict=True)])
         best_fixed_place = np.median(np.concatenate(truth), axis=0, keepdims=True)
-        print("RATIO", error, np.median([position_m(best_fixed_place, true) for true in truth]))
         assert error < 0.7 * np.median([position_m(best_fixed_place, true) for true in truth])
 
 

@@ -85,7 +85,7 @@ def _score_stretch(
         neighbour = view_of_prediction(join([examples.empty, retrieved[i]]), find_people(retrieved[i]), room)
         figures = np.full((len(ROWS), len(FIGURES)), np.nan, np.float32)
         for row, view in enumerate((predictions[i], whole, predictions[other[i]], neighbour, person, empty)):
-            for key, value in _compare(view, truth, with_icp=frames[i] % ICP_EVERY == 0).items():
+            for key, value in compare(view, truth, with_icp=frames[i] % ICP_EVERY == 0).items():
                 figures[row, COLUMN[key]] = value
         # Where the model places nobody, the two tie: that is no evidence of skill at pose.
         figures[MEAN_BODY] = figures[MODEL]
@@ -98,7 +98,8 @@ def _score_stretch(
     return pool.map(score, range(len(frames)))
 
 
-def _compare(view: View, truth: View, with_icp: bool) -> dict[str, float]:
+def compare(view: View, truth: View, with_icp: bool) -> dict[str, float]:
+    """One frame's figures, by their keys. Those about people are left out where nobody is there."""
     distances = view.whole.distances(truth.whole)
     figures = {
         "chamfer_m": metrics.chamfer_of(*distances),
