@@ -1,4 +1,4 @@
-"""Turns the newest window of CSI into a cloud and the positions of people."""
+"""Turns CSI into a cloud and the positions of people."""
 
 import gc
 import subprocess
@@ -20,7 +20,7 @@ from csi2pc_model.live.arrival import MessageInfo
 from csi2pc_model.live.buffer import LiveBuffer
 from csi2pc_model.model.card import read_card
 from csi2pc_model.model.model import Model, load
-from csi2pc_model.model.overlap import remembering
+from csi2pc_model.model.stream import UNFAMILIAR, Estimate
 from csi2pc_model.recordings.messages import csi_packet
 from csi2pc_model.reporting import printable
 from csi2pc_msgs.msg import Csi
@@ -31,7 +31,7 @@ from csi2pc_ros.parameters import Settings
 from csi2pc_ros.simulated_room import SIMULATOR, simulated_room_model
 from csi2pc_ros.spinning import run
 
-UNFAMILIAR = "the CSI is unlike what the model was trained on; adapt the model with csi2pc train --from"
+ADAPT = "adapt the model with csi2pc train --from"
 LOAD_ONCE = "import sys, csi2pc_model; csi2pc_model.load(*sys.argv[1:])"
 
 
@@ -59,12 +59,12 @@ class ModelNode(BaseNode[ModelSettings]):
         if not settings.model:
             raise InputError("parameter model", "is empty; name a folder that csi2pc train wrote")
         folder = simulated_room_model() if settings.model == SIMULATOR else Path(settings.model).expanduser()
-        self._model = self._load(folder)
+        self._model = self._streamed = self._load(folder)  # load_model replaces the first, on another thread
+        self._stream = self._model.stream()
         self._buffer = LiveBuffer(settings.rate, settings.timeout, settings.live_only)
         self._counts = Counter({"packets": 0, "clouds": 0, "withheld": 0})
         self._latest = Status(WARN, "no cloud yet")
         self._due = False
-        self._published_ns: int | None = None
         self._points = self.create_publisher(PointCloud2, "csi2pc/points", CLOUD_DEPTH)
         self._people = self.create_publisher(PoseArray, "csi2pc/people", CLOUD_DEPTH)
         gc.freeze()  # a full collection would otherwise visit every imported module, in the middle of a frame
@@ -110,28 +110,36 @@ class ModelNode(BaseNode[ModelSettings]):
         if self._latest.level == ERROR:
             self._counts["withheld"] += 1
 
+    def _newest_estimate(self) -> Estimate | None:
+        """A newly loaded model starts with the packets that are kept, so that it takes over at once."""
+        model = self._model
+        is_new = model is not self._streamed
+        if is_new:
+            self._streamed, self._stream = model, model.stream()
+        return self._stream.push(self._buffer.read(again=is_new))
+
     def _publish_newest(self) -> Status:
+        started = time.perf_counter()
+        try:
+            estimate = self._newest_estimate()
+        except InputError as error:
+            return Status(ERROR, f"mismatched CSI: {self.advice(error)}")
         stale = self._buffer.stale(self.now_ns())
         if stale:
             return Status(ERROR, stale)
-        model, started = self._model, time.perf_counter()
-        try:
-            estimate = model.estimate(self._buffer.packets)
-        except InputError as error:
-            return Status(ERROR, f"mismatched CSI: {self.advice(error)}")
-        if estimate.stamp_ns == self._published_ns:
-            return Status(ERROR, "mismatched CSI: packets arrive, but none of the model's stream")
+        if not estimate:
+            return Status(ERROR, f"mismatched CSI: {self._stream.sorter.mismatch().cause}")
         values = {"novelty": f"{estimate.novelty:.2f}", "people": len(estimate.people)}
-        if not (estimate.familiar or self.settings.publish_unfamiliar):
-            return Status(ERROR, f"no output: {UNFAMILIAR}, or set publish_unfamiliar", values)
+        doubt = f"{UNFAMILIAR}; {ADAPT}" if estimate.withheld == UNFAMILIAR else estimate.withheld
+        if doubt and not self.settings.publish_unfamiliar:
+            return Status(ERROR, f"no output: {doubt}; publish_unfamiliar would show it all the same", values)
         header = convert.header(estimate.stamp_ns, estimate.frame_id)
         self._points.publish(convert.cloud_message(header, estimate.points, estimate.moving))
         self._people.publish(convert.people_message(header, estimate.people))
-        self._published_ns = estimate.stamp_ns
         self._counts["clouds"] += 1
         values["work_ms"] = f"{(time.perf_counter() - started) * 1000:.1f}"
-        if not estimate.familiar:
-            return Status(WARN, f"publishing, though {UNFAMILIAR}", values)
+        if doubt:
+            return Status(WARN, f"publishing, though {doubt}", values)
         if self._buffer.off_clock:
             return Status(WARN, f"publishing from CSI that may be a replay: {self._buffer.clock_notice}", values)
         return Status(OK, "publishing", values)
@@ -170,7 +178,7 @@ class ModelNode(BaseNode[ModelSettings]):
                     time.sleep(0.02)
             finally:
                 child.kill()
-        return remembering(load(folder, self.settings.precision))
+        return load(folder, self.settings.precision)
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from csi2pc_model.evaluation.evaluate import evaluate
 from csi2pc_model.evaluation.scenes import scene_of
 from csi2pc_model.evaluation.summary import summarise
 from csi2pc_model.model.card import read_card
-from csi2pc_model.model.model import Estimate
+from csi2pc_model.model.stream import Estimate
 from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.simulation.scenario import Scenario

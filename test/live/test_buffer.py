@@ -12,7 +12,8 @@ PACKET = Packet(np.ones((1, 1, 2), np.complex64), np.array([-1, 1], np.int16), 0
 
 
 def feed(buffer, stamps, steady_ns=0):
-    return [stamp for stamp in stamps if buffer.add(PACKET._replace(stamp_ns=stamp), steady_ns)]
+    """The stamps that are due. As in the node, the new packets are read at each."""
+    return [stamp for stamp in stamps if buffer.add(PACKET._replace(stamp_ns=stamp), steady_ns) and buffer.read()]
 
 
 @settings(max_examples=20)
@@ -40,6 +41,14 @@ def test_memory_is_flat_through_loops_and_frozen_stamps():
     assert len(buffer.packets) < 450
     feed(buffer, [NOW + 10 * S] * 2 * KEPT_PACKETS)
     assert len(buffer.packets) == KEPT_PACKETS
+
+
+def test_every_packet_is_read_once_however_seldom_clouds_are_due():
+    buffer, stamps, read = LiveBuffer(0.1, 2), range(NOW, NOW + 20 * S + 1, 10 * MS), []
+    for stamp in stamps:
+        if buffer.add(PACKET._replace(stamp_ns=stamp), 0):
+            read += buffer.read()
+    assert [packet.stamp_ns for packet in read] == list(stamps)
 
 
 def test_one_late_packet_costs_nothing():

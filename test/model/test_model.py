@@ -60,7 +60,7 @@ def test_predict_takes_any_length_and_keeps_no_state(model, simulated):
 
 def test_the_command_gives_the_same_clouds(model, trained, simulated, csi2pc, tmp_path):
     csi2pc("predict", trained, simulated / "R01/S03/walk1", "--out", tmp_path / "clouds")
-    files = sorted((tmp_path / "clouds/walk1").iterdir())
+    files = sorted((tmp_path / "clouds/walk1").glob("*.ply"))
     header = files[123].read_bytes().split(b"end_header")[0].decode()
     stamp_ns = int(header.split("stamp_ns ")[1].split()[0])
     packets = [packet for packet in read_csi(simulated / "R01/S03/walk1") if packet.stamp_ns <= stamp_ns]
@@ -72,7 +72,7 @@ def test_the_command_gives_the_same_clouds(model, trained, simulated, csi2pc, tm
 
 def test_real_frames_give_finite_clouds_and_a_warning(trained, shared, csi2pc, tmp_path):
     assert "cannot be trusted" in csi2pc("predict", trained, shared / "mmfi-sample", "--out", tmp_path).stderr
-    files = sorted((tmp_path / "E01/S01/A01").iterdir())
+    files = sorted((tmp_path / "E01/S01/A01").glob("*.ply"))
     assert [file.name for file in files] == [f"frame{number:03}.ply" for number in range(1, 121)]
     assert all(np.isfinite(open3d.io.read_point_cloud(str(file)).points).all() for file in files)
 

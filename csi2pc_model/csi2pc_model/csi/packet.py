@@ -27,6 +27,7 @@ class Stream(NamedTuple):
     receive_count: int
     transmit_count: int
     tones: tuple[int, ...]
+    centre_hz: float = 0.0  # 0 where the radio does not say
 
     def __str__(self) -> str:
         shape = f"{self.receive_count} x {self.transmit_count} antennas x {len(self.tones)} tones"
@@ -50,4 +51,5 @@ class Packet(NamedTuple):
     @property
     def stream(self) -> Stream:
         receive_count, transmit_count, _ = self.values.shape
-        return Stream(self.receiver, self.transmitter, receive_count, transmit_count, tuple(self.tones.tolist()))
+        tones = tuple(self.tones.tolist())
+        return Stream(self.receiver, self.transmitter, receive_count, transmit_count, tones, float(self.centre_hz))

@@ -24,6 +24,23 @@ class Trace(NamedTuple):
     stamps: NDArray[np.int64]  # (packet,)
     values: NDArray[np.complex64]  # (packet, receive * transmit, tone)
 
+    def part(self, packets: slice) -> "Trace":
+        return Trace(self.stream, self.stamps[packets], self.values[packets])
+
+
+def empty_trace(stream: Stream) -> Trace:
+    shape = (0, stream.receive_count * stream.transmit_count, len(stream.tones))
+    return Trace(stream, np.empty(0, np.int64), np.empty(shape, np.complex64))
+
+
+def joined(old: Trace, new: Trace) -> Trace:
+    """The packets of both, in order of time."""
+    if not (len(old.stamps) and len(new.stamps)):
+        return new if len(new.stamps) else old
+    stamps, values = np.concatenate([old.stamps, new.stamps]), np.concatenate([old.values, new.values])
+    order = slice(None) if new.stamps[0] >= old.stamps[-1] else np.argsort(stamps, kind="stable")
+    return Trace(new.stream, stamps[order], values[order])
+
 
 def layout(stream: Stream) -> tuple[int, int, tuple[int, ...]]:
     """What a model needs to be the same."""
@@ -32,16 +49,31 @@ def layout(stream: Stream) -> tuple[int, int, tuple[int, ...]]:
 
 def choose_streams(counts: Counter[Stream], wanted: Sequence[Stream] | None = None) -> list[Stream]:
     """The match for each wanted stream or, with none wanted, each receiver's dominant stream."""
-    heard = sorted(counts, key=lambda stream: (-counts[stream], stream))
+    heard = _busiest_first(counts)
     if wanted is None:
         return sorted({stream.receiver: stream for stream in reversed(heard)}.values())
     chosen = []
     for want in wanted:
-        fits = [s for s in heard if layout(s) == layout(want) and (len(wanted) == 1 or s.receiver == want.receiver)]
-        if not fits:
+        match = best_match(counts, want, by_name=len(wanted) > 1)
+        if not match:
             raise InputError("CSI", _mismatch(want, heard))
-        chosen.append(min(fits, key=lambda s: (s.transmitter != want.transmitter, s.receiver != want.receiver)))
+        chosen.append(match)
     return chosen
+
+
+def best_match(counts: Counter[Stream], want: Stream, *, by_name: bool) -> Stream | None:
+    """The busiest stream with the wanted layout, from the wanted transmitter if that is heard.
+
+    A model of one receiver takes any receiver's name. With several, only their names tell them apart.
+    """
+    fits = [stream for stream in _busiest_first(counts) if layout(stream) == layout(want)]
+    if by_name:
+        fits = [stream for stream in fits if stream.receiver == want.receiver]
+    return min(fits, key=lambda s: (s.transmitter != want.transmitter, s.receiver != want.receiver), default=None)
+
+
+def _busiest_first(counts: Counter[Stream]) -> list[Stream]:
+    return sorted(counts, key=lambda stream: (-counts[stream], stream))
 
 
 def _mismatch(want: Stream, heard: list[Stream]) -> str:
@@ -57,7 +89,8 @@ def by_stream(packets: Iterable[Packet]) -> dict[Stream, list[Packet]]:
     groups: defaultdict[tuple, list[Packet]] = defaultdict(list)
     last = None
     for packet in packets:  # this key is several times cheaper than Packet.stream, and cheaper to compare than to hash
-        if (key := (packet.receiver, packet.transmitter, packet.values.shape, packet.tones.tobytes())) != last:
+        key = packet.receiver, packet.transmitter, packet.values.shape, packet.tones.tobytes(), packet.centre_hz
+        if key != last:
             last, add = key, groups[key].append
         add(packet)
     return {group[0].stream: group for group in groups.values()}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from csi2pc_model.csi.alignment import Channel, align
 from csi2pc_model.csi.streams import Trace
+from csi2pc_model.truth.posture import floor_of
 from csi2pc_model.truth.scan import Points
 
 if TYPE_CHECKING:
@@ -72,6 +73,10 @@ def parts_of(seconds: float) -> int:
 class Site:
     channels: list[SiteChannel]  # one for each of the model's streams
     room: Points  # the fixed surfaces, dense
+
+    @cached_property
+    def floor(self) -> float:
+        return floor_of(self.room)
 
     @cached_property
     def background(self) -> "Background":

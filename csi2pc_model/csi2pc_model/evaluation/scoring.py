@@ -13,7 +13,8 @@ from csi2pc_model.evaluation import metrics
 from csi2pc_model.evaluation.figures import COLUMN, FIGURES, MEAN_BODY, MODEL, ROWS
 from csi2pc_model.evaluation.metrics import Cloud
 from csi2pc_model.evaluation.scenes import Scene
-from csi2pc_model.model.model import Estimate, Model
+from csi2pc_model.model.model import Model
+from csi2pc_model.model.stream import Estimate
 from csi2pc_model.training.examples import HORIZONTAL, RoomExamples
 from csi2pc_model.training.retrieval import window_key
 from csi2pc_model.truth.background import Background, centres_of, find_bodies, find_people, join

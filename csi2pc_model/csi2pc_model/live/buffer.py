@@ -1,6 +1,7 @@
 """The newest packets of a running stream: when they are due a cloud, and when they are too old for one."""
 
 from collections import deque
+from itertools import islice
 
 from csi2pc_model.csi.clocks import JumpWatch
 from csi2pc_model.csi.packet import Packet
@@ -15,6 +16,7 @@ class LiveBuffer:
 
     def __init__(self, rate_hz: float, timeout_s: float, live_only: bool = False) -> None:
         self.packets: deque[Packet] = deque(maxlen=KEPT_PACKETS)
+        self._unread = 0
         self.rate_limiter = RateLimiter(rate_hz)
         self.age_s = 0.0  # of the last due packet, when it was judged
         self._timeout_s, self._live_only = timeout_s, live_only
@@ -30,13 +32,20 @@ class LiveBuffer:
             self._advanced_ns = steady_ns
         self._arrived_ns = steady_ns
         self.packets.append(packet)
+        self._unread += 1
         if self._watch.jumped(stamp_ns):
             self._was_current = False
         due = self.rate_limiter.due(stamp_ns)
         if due:
-            while abs(self.packets[0].stamp_ns - stamp_ns) > KEPT_NS:
+            while len(self.packets) > self._unread and abs(self.packets[0].stamp_ns - stamp_ns) > KEPT_NS:
                 self.packets.popleft()
         return due
+
+    def read(self, *, again: bool = False) -> list[Packet]:
+        """The packets since the last call or, `again`, all that are kept."""
+        packets = list(self.packets) if again else list(islice(reversed(self.packets), self._unread))[::-1]
+        self._unread = 0
+        return packets
 
     def stale(self, now_ns: int) -> str:
         """Why the packets are too old to show, if they are.

@@ -1,39 +1,30 @@
 """A trained model, ready to turn packets into clouds."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from csi2pc_model.choices import Precision
 from csi2pc_model.csi import streams
 from csi2pc_model.csi.packet import Packet
+from csi2pc_model.dataset.pairs import Pairs
 from csi2pc_model.dataset.window import Window
 from csi2pc_model.model.card import CARD_FILE
 from csi2pc_model.model.folder import ModelFolder, read_folder
+from csi2pc_model.model.stream import Estimate, EstimateStream
 from csi2pc_model.presets.registry import source_files
 from csi2pc_model.runtime.fastest import make_runner
 from csi2pc_model.runtime.runner import Array
 from csi2pc_model.truth.scan import Points
 
-
-class Estimate(NamedTuple):
-    points: Points
-    moving: Array  # for each point, how likely it is to be no part of the fixed room
-    people: Points  # the centre of each person
-    novelty: float
-    stamp_ns: int
-    frame_id: str  # that of the site's training scans
-
-    @property
-    def familiar(self) -> bool:
-        """False where the CSI is unlike what the model was trained on, so that the cloud cannot be trusted."""
-        return self.novelty <= 1
+READ_AT_ONCE_NS = 5_000_000_000  # of a recording, which bounds memory
 
 
 class Model:
-    """Keeps no state between calls."""
+    """It keeps no state of its own, so any number of streams may share it."""
 
     def __init__(self, stored: ModelFolder, precision: Precision = "auto") -> None:
         self.folder, self.card, self.preset, self.sites = stored.path, stored.card, stored.preset, stored.sites
@@ -41,27 +32,48 @@ class Model:
         depends_on = [stored.path / CARD_FILE, *source_files(stored.preset)]
         self.runner = make_runner(stored.untrained_network, stored.weights, stored.probe, precision, depends_on)
 
+    def stream(self) -> EstimateStream:
+        """A new run of the model, which remembers the packets that it is given."""
+        return EstimateStream(self.card, self.sites, partial(self.preset.predictor, self.runner, self.sites))
+
     def predict(self, packets: Sequence[Packet]) -> Points:
         """The cloud, N x 3 in metres, for the newest moment in `packets`."""
         return self.estimate(packets).points
 
     def estimate(self, packets: Sequence[Packet]) -> Estimate:
-        return self.estimate_window(self._newest(packets))
+        """What a new stream gives for these packets."""
+        stream = self.stream()
+        estimate = stream.push(packets)
+        if estimate is None:
+            raise stream.sorter.mismatch()
+        return estimate
+
+    def estimates(self, pairs: Pairs, ends_ns: Iterable[int]) -> Iterator[Estimate]:
+        """One stream's estimates through a recording, at ascending stamps of its first receiver's packets."""
+        stream, estimate = self.stream(), None
+        read_ns = min(int(stamps[0]) for stamps in pairs.stamps) - 1
+        for end_ns in ends_ns:
+            if math.isfinite(self.preset.memory_s):
+                read_ns = max(read_ns, end_ns - READ_AT_ONCE_NS)
+            while read_ns < end_ns:
+                until_ns = min(end_ns, read_ns + READ_AT_ONCE_NS)
+                stream.add(pairs.window(until_ns, (until_ns - read_ns) / 1e9))
+                read_ns = until_ns
+            estimate = stream.estimate() or estimate
+            assert estimate, "a stamp of the first receiver always has an estimate"
+            yield estimate
 
     def network_input(self, packets: Sequence[Packet]) -> Array:
         """What the network, or its exported graph, takes for the newest moment in `packets`: a batch of one."""
-        return np.asarray(self.preset.features(Window(self._newest(packets), self.sites)), np.float32)[None]
+        traces = streams.window(packets, self.card.streams, self.card.network.window_s)
+        return np.asarray(self.preset.features(Window(traces, self.sites)), np.float32)[None]
 
     def estimate_window(self, traces: Sequence[streams.Trace]) -> Estimate:
-        window = Window(traces, self.sites)
-        output = self.runner(self.preset.features(window))
-        moving, people = self.preset.people(output, window.site)
-        novelty = window.novelty(self.card.network.window_s)
-        frame_id = self.card.other_frames.get(window.site_number, self.card.frame_id)
-        return Estimate(np.ascontiguousarray(output[:, :3]), moving, people, novelty, window.end_ns, frame_id)
-
-    def _newest(self, packets: Sequence[Packet]) -> list[streams.Trace]:
-        return streams.window(packets, self.card.streams, self.card.network.window_s)
+        stream = self.stream()
+        stream.add(traces)
+        estimate = stream.estimate()
+        assert estimate
+        return estimate
 
 
 def load(path: Path | str, precision: Precision = "auto") -> Model:

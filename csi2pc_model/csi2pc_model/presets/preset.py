@@ -9,8 +9,10 @@ import numpy as np
 from csi2pc_model.csi.packet import Stream
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.dataset.window import Window, blank_window
+from csi2pc_model.presets.common.prediction import Predictor
 from csi2pc_model.presets.common.settings import EpochSettings, Settings
-from csi2pc_model.runtime.runner import Array
+from csi2pc_model.presets.common.window_predictor import WindowPredictor
+from csi2pc_model.runtime.runner import Array, Runner
 from csi2pc_model.truth.scan import Points
 
 if TYPE_CHECKING:
@@ -52,16 +54,30 @@ class Preset(Protocol):
         network = earlier or self.network_for(data.calibration.sites)
         return ChamferTask(network, self.features, self.settings, data, seed)
 
-    def people(self, output: Array, site: Site | None) -> tuple[Array, Points]:
-        """From the network's output: how likely each point is to be on a person, and the centre of each person.
+    def people(self, output: Array, site: Site | None) -> tuple[Array, list[Points]]:
+        """From the network's output: how likely each point is to be on a person, and each person's points.
 
         By default, people are what stands off the site's fixed room.
         """
-        from csi2pc_model.truth.background import find_people
+        from csi2pc_model.truth.background import find_bodies
 
         points = output[:, :3]
         moving = site.background.moving(points) if site else np.zeros(len(points), bool)
-        return moving.astype(np.float32), find_people(points[moving])
+        return moving.astype(np.float32), find_bodies(points[moving])
+
+    def predictor(self, runner: Runner, sites: Sequence[Site]) -> Predictor:
+        """A new run of the trained network. A preset that remembers more than its window gives one of its own."""
+
+        def draw(window: Window) -> tuple[Points, Array, list[Points]]:
+            output = runner(self.features(window))
+            return output[:, :3], *self.people(output, window.site)
+
+        return WindowPredictor(draw, sites, self.settings.window_s)
+
+    @property
+    def memory_s(self) -> float:
+        """How far back packets can change a cloud."""
+        return self.settings.window_s
 
     @property
     def echo_directions(self) -> int:

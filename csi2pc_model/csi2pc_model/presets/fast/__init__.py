@@ -52,13 +52,11 @@ class Fast(Preset):
         self.settings = task.settings
         return task
 
-    def people(self, output: Array, site: Site | None) -> tuple[Array, Points]:
+    def people(self, output: Array, site: Site | None) -> tuple[Array, list[Points]]:
         """The network draws the bodies last, one after another, with each one's probability in a fourth column."""
         people, body_points = self.settings.people, self.settings.body_points
         bodies = output[-people * body_points :].reshape(people, body_points, 4)
-        present = bodies[bodies[:, 0, 3] > 0, :, :3]
-        medians = np.sort(present, axis=1)[:, body_points // 2]
-        return output[:, 3], medians
+        return output[:, 3], list(bodies[bodies[:, 0, 3] > 0, :, :3])
 
     @property
     def echo_directions(self) -> int:

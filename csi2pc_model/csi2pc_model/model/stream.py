@@ -1,0 +1,132 @@
+"""The stream of estimates: the one way in which the node, `predict`, `evaluate` and Python programs run a model."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from csi2pc_model.csi.clocks import JUMP_NS
+from csi2pc_model.csi.packet import Packet, Stream
+from csi2pc_model.csi.streams import Trace, empty_trace, joined
+from csi2pc_model.dataset.sites import Site
+from csi2pc_model.model.card import Card
+from csi2pc_model.model.receivers import Reception, Sorter
+from csi2pc_model.presets.common.prediction import Prediction, Predictor, Track
+from csi2pc_model.runtime.runner import Array
+from csi2pc_model.truth.scan import Points
+
+LONGEST_GAP_NS = 3_000_000_000  # after a longer one, the model starts afresh
+LEAST_RATE_HZ = 10.0
+LEAST_RATE_SHARE = 0.4  # of the rate that the model was trained at
+UNFAMILIAR = "the CSI is unlike what the model was trained on, as in another room or after a radio has moved"
+
+
+class Estimate(NamedTuple):
+    points: Points
+    moving: Array  # for each point, how likely it is to be on a person
+    tracks: list[Track]
+    novelty: float  # above 1, the CSI is too unlike what the model was trained on
+    stamp_ns: int
+    frame_id: str  # that of the site's training data
+    withheld: str = ""  # why the cloud and the tracks cannot be trusted, if they cannot
+
+    @property
+    def people(self) -> Points:
+        """The middle of each person."""
+        return np.array([track.place for track in self.tracks], np.float32).reshape(-1, 3)
+
+    @property
+    def familiar(self) -> bool:
+        return not self.withheld
+
+
+class EstimateStream:
+    """Keeps a model's state. It starts afresh when time jumps, back or far ahead."""
+
+    def __init__(self, card: Card, sites: Sequence[Site], new_predictor: Callable[[], Predictor]) -> None:
+        self._card, self._sites, self._new_predictor = card, sites, new_predictor
+        self.sorter = Sorter(card.streams)
+        self._restart()
+
+    def _restart(self) -> None:
+        self._predictor = self._new_predictor()
+        self._receptions = [Reception(stream) for stream in self._card.streams]
+        self._waiting = [empty_trace(stream) for stream in self._card.streams]
+        self._end_ns: int | None = None  # the first receiver's newest packet
+        self._last: Estimate | None = None
+
+    def push(self, packets: Iterable[Packet]) -> Estimate | None:
+        """Take the packets that are new, in order of arrival, and give the estimate for the newest moment.
+
+        None means that they did not move the model on. InputError says that no stream that is heard suits the model.
+        """
+        packets, jumped = self.sorter.since_last_jump(packets)
+        if jumped:
+            self._restart()
+        if not packets:
+            return None
+        self.add(self.sorter.traces(packets))
+        return self.estimate()
+
+    def add(self, traces: Sequence[Trace]) -> None:
+        """Take one trace of new packets for each of the model's streams, without working out an estimate."""
+        self._waiting = [joined(old, new) for old, new in zip(self._waiting, traces, strict=True)]
+        stamps = self._waiting[0].stamps
+        if self._end_ns is not None and len(stamps):
+            stamps = np.concatenate([[self._end_ns], stamps[stamps > self._end_ns]])
+        for before_gap in np.flatnonzero(np.diff(stamps) > LONGEST_GAP_NS)[-1:]:
+            start_ns = stamps[before_gap + 1] - JUMP_NS
+            waiting = [trace.part(slice(trace.stamps.searchsorted(start_ns), None)) for trace in self._waiting]
+            self._restart()
+            self._waiting = waiting
+        if len(stamps):
+            self._advance(int(stamps[-1]))
+        else:  # the first receiver is silent, and the others' packets must not pile up
+            self._waiting = [_newest(trace, LONGEST_GAP_NS) for trace in self._waiting]
+
+    def _advance(self, end_ns: int) -> None:
+        """Give the predictor all packets up to this time. Later ones of other receivers wait for the first's next."""
+        counts = [int(trace.stamps.searchsorted(end_ns, "right")) for trace in self._waiting]
+        due = [trace.part(slice(count)) for trace, count in zip(self._waiting, counts, strict=True)]
+        self._waiting = [trace.part(slice(count, None)) for trace, count in zip(self._waiting, counts, strict=True)]
+        for reception, trace in zip(self._receptions, due, strict=True):
+            reception.add(trace)
+        self._predictor.add(due, end_ns)
+        self._end_ns = end_ns
+
+    def estimate(self) -> Estimate | None:
+        """For the first receiver's newest packet, unless that has been given already."""
+        if self._end_ns is None:
+            return None
+        if self._last is None or self._last.stamp_ns != self._end_ns:
+            self._last = self._estimate_of(self._predictor.predict(), self._end_ns)
+            return self._last
+        now_ns = max((int(trace.stamps[-1]) for trace in self._waiting if len(trace.stamps)), default=self._end_ns)
+        if self._receptions[0].silent(now_ns):
+            return self._last._replace(stamp_ns=now_ns, withheld=_silence(self._card.streams[0]))
+        return None
+
+    def _estimate_of(self, prediction: Prediction, end_ns: int) -> Estimate:
+        points, moving, tracks, site_number, novelty = prediction
+        frame_id = self._card.other_frames.get(site_number, self._card.frame_id)
+        site = self._sites[site_number] if self._sites else None
+        withheld = self._fault_of_reception(site, end_ns) or (UNFAMILIAR if novelty > 1 else "")
+        return Estimate(np.ascontiguousarray(points), moving, tracks, novelty, end_ns, frame_id, withheld)
+
+    def _fault_of_reception(self, site: Site | None, now_ns: int) -> str:
+        for reception in self._receptions:
+            stream = reception.stream
+            if reception.silent(now_ns):
+                return _silence(stream)
+            if reception.rate_hz < LEAST_RATE_HZ:
+                return f"receiver {stream.receiver} gives only {reception.rate_hz:.0f} packets a second"
+        return ""
+
+
+def _silence(stream: Stream) -> str:
+    return f"receiver {stream.receiver} is silent"
+
+
+def _newest(trace: Trace, span_ns: int) -> Trace:
+    start = trace.stamps.searchsorted(trace.stamps[-1] - span_ns) if len(trace.stamps) else 0
+    return trace.part(slice(start, None))
