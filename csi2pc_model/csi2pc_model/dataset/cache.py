@@ -1,6 +1,6 @@
 """Reads each recording once, into plain arrays on disk that are good until its files change.
 
-An entry is a folder: index.json, stamps.npz, points.f32, and one N.c64 of values for each stream.
+An entry is a folder: index.json, stamps.npz, one N.c64 of values for each stream, and the files of its truth.
 """
 
 import atexit
@@ -20,15 +20,16 @@ import numpy as np
 
 from csi2pc_model.csi.packet import Stream
 from csi2pc_model.csi.streams import Trace, usable
+from csi2pc_model.dataset.truth_files import TruthFiles, write_truth
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import cache_folder, prune, staged
 from csi2pc_model.processes import parallel_map
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.reporting import progress
-from csi2pc_model.truth.clouds import TRUTH_POINTS, ground_truth
-from csi2pc_model.truth.scan import Scan
+from csi2pc_model.truth.separation import find_truth
+from csi2pc_model.truth.truth import NO_POINTS, Truth
 
-VERSION = (version("csi2pc_model"), 3)  # raise the number when a reader or an entry changes within a release
+VERSION = (version("csi2pc_model"), 4)  # raise the number when a reader or an entry changes within a release
 
 
 class Entry:
@@ -48,7 +49,7 @@ class Entry:
         self.scan_fault_option: str = index["scan_fault_option"]
         with np.load(folder / "stamps.npz") as arrays:
             self.stamps = {stream: arrays[str(number)] for number, stream in enumerate(self.streams)}
-            self.scan_stamps, self.scan_starts = arrays["scans"], arrays["scan_starts"]
+        self.truth = TruthFiles(folder)
 
     def values_file(self, stream: Stream) -> Path:
         return self.folder / f"{self.streams.index(stream)}.c64"
@@ -122,20 +123,14 @@ def _fill(folder: Path, recording: Recording, show: bool = False) -> InputError 
 def _write_entry(folder: Path, recording: Recording, show: bool) -> None:
     skipped = Counter[str]()
     stamps, index = _write_traces(folder, recording.traces(show), skipped)
-    scan_stamps, sizes, scan_fault = [], [0], None
-    with (folder / "points.f32").open("wb", buffering=1 << 20) as file:
-        try:
-            for scan in recording.observations_with_progress() if show else recording.observations():
-                if not isinstance(scan, Scan):
-                    continue
-                points = ground_truth(scan.points) if len(scan.points) > TRUTH_POINTS else scan.points
-                if len(points):
-                    file.write(np.ascontiguousarray(points, np.float32).data)
-                    scan_stamps.append(scan.stamp_ns)
-                    sizes.append(len(points))
-        except InputError as error:  # prediction needs no LiDAR
-            scan_stamps, sizes, scan_fault = [], [0], error
-    np.savez(folder / "stamps.npz", scans=np.array(scan_stamps, np.int64), scan_starts=np.cumsum(sizes), **stamps)
+    np.savez(folder / "stamps.npz", **stamps)
+    observations = recording.observations_with_progress if show else recording.observations
+    scan_fault = None
+    try:
+        write_truth(folder, find_truth(observations, recording.to_level))
+    except InputError as error:  # prediction needs no truth
+        scan_fault = error
+        write_truth(folder, Truth(NO_POINTS, [], np.eye(4)))
     index |= {
         "frames": recording.frames(),
         "skipped": recording.skipped + skipped,

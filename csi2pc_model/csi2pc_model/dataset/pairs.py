@@ -14,19 +14,25 @@ from csi2pc_model.dataset.pairing import all_heard, pair_scans
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.recordings.warnings import nothing_read, report, warnings_of
-from csi2pc_model.reporting import warn
+from csi2pc_model.reporting import inform, warn
 from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.standard_body import standard_body
+from csi2pc_model.truth.truth import Person
 
 
 class Pairs:
-    """One recording. It holds no file open and pickles small; `window` and `scan` read only what they return."""
+    """One recording. It holds no file open and pickles small; its methods read only what they return.
+
+    The truth is in levelled coordinates, where z is up. `to_level` leads there from the frame `frame_id`.
+    """
 
     def __init__(self, recording: Recording, entry: Entry, wanted: Sequence[Stream] | None) -> None:
         self.name, self.labels, self.frame_id = recording.name, recording.labels, recording.frame_id
         self.path = recording.path or recording.name
         self.simulated = recording.simulated
+        self.teacher, self.to_level = recording.teacher, entry.truth.to_level
         self.digest = entry.digest
-        pairing = pair_scans(entry.stamps, entry.scan_stamps, wanted, framed=bool(entry.frames))
+        pairing = pair_scans(entry.stamps, entry.truth.stamps, wanted, framed=bool(entry.frames))
         self.streams = pairing.streams
         self.stamps = [entry.stamps[stream] for stream in self.streams]
         self.skipped = entry.skipped + pairing.dropped
@@ -58,10 +64,24 @@ class Pairs:
         """The window that pairs with `scan(index)`."""
         return self.window(int(self.ends[index]), seconds)
 
+    @property
+    def room(self) -> Points:
+        """The fixed surfaces; a laser's outline of them at z = 0; or nothing, if the teacher sees only people."""
+        return self._entry.truth.room()
+
+    def people(self, index: int) -> list[Person]:
+        return self._entry.truth.people(self._scans[index])
+
+    def places(self, index: int) -> Points:
+        """Those people's places alone, which needs no reading."""
+        return self._entry.truth.places(self._scans[index])
+
     def scan(self, index: int) -> Points:
-        number = self._scans[index]
-        start, stop = self._entry.scan_starts[number : number + 2].tolist()
-        return _rows(f"{self._entry.folder}/points.f32", start, np.empty((stop - start, 3), np.float32))
+        """The thinned cloud. Where the teacher gives none, the room if it is known, and a standard body for each."""
+        cloud = self._entry.truth.cloud(self._scans[index])
+        if len(cloud):
+            return cloud
+        return np.concatenate([self.room, *map(standard_body, self.places(index))])
 
     def part(self, frames: slice) -> "Pairs":
         """A copy with only those of the paired scans."""
@@ -80,10 +100,21 @@ class Pairs:
         ends = self.ends.tolist() or filter(RateLimiter(rate_hz).due, stamps[all_heard(self.stamps, stamps)].tolist())
         return [(f"frame{number:06}", end_ns) for number, end_ns in enumerate(ends, 1)]
 
+    def levelling(self) -> str:
+        """What the user should know of `to_level`, if it turns anything."""
+        degrees = np.degrees(np.arccos(self.to_level[2, 2].clip(-1, 1)))
+        if degrees < 0.5:
+            return ""
+        by = "the floor" if self._entry.truth.tilt else "the transforms"
+        return (
+            f"z of the frame {self.frame_id} is {degrees:.0f} degrees from up, so the truth is levelled by {by}; "
+            f"clouds stay in {self.frame_id}"
+        )
+
     def why_unpaired(self) -> InputError:
         """The error for a recording with no pairs."""
         entry = self._entry
-        scans, packets = entry.scan_stamps, self.stamps[0]
+        scans, packets = entry.truth.stamps, self.stamps[0]
         if entry.scan_fault:
             return InputError(self.path, entry.scan_fault, entry.scan_fault_option)
         if not len(scans):
@@ -153,6 +184,9 @@ def with_scans(loaded: Sequence[Pairs]) -> list[Pairs]:
     frames = sorted({pairs.frame_id for pairs in paired})
     if len(frames) > 1:
         warn(f"the scans are in several frames ({', '.join(frames)}); move the bags into one", "frame")
+    for notice in dict.fromkeys(pairs.levelling() for pairs in paired):
+        if notice:
+            inform(notice)
     return paired
 
 

@@ -5,15 +5,35 @@ from collections.abc import Sequence
 import numpy as np
 
 from csi2pc_model.dataset.pairs import Pairs, spread_frames
-from csi2pc_model.truth.background import Background, fixed_room, with_furniture
+from csi2pc_model.truth.background import Background, with_furniture
+from csi2pc_model.truth.occupancy import VOXEL_M, hits_by_voxel, surface_points
 from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.truth import NO_POINTS
+from csi2pc_model.truth.voxels import from_above, near, one_per_voxel, voxel_keys
 
 PATCH_M = 0.25
 SAME_ROOM_SHARE = 0.7
+MOST_VOTERS = 32
+AGREEING_SHARE = 0.4
+AROUND_PEOPLE_M = 8.0
 
 
-def room_of(recordings: Sequence[Pairs], scans: int = 60) -> Points:
-    return fixed_room([pairs.scan(frame) for pairs, frame in spread_frames(recordings, scans)])
+def room_of(recordings: Sequence[Pairs]) -> Points:
+    """The surfaces that these recordings of one room agree on. It is empty if none of their teachers sees the room.
+
+    A sensor may see far down a corridor or out of a window, so only what is near where people went is kept.
+    """
+    voters = recordings[:: len(recordings) // MOST_VOTERS + 1]
+    rooms = [room for room in (pairs.room for pairs in voters) if len(room)]
+    if not rooms:
+        return NO_POINTS
+    points = np.concatenate(rooms)
+    hits = hits_by_voxel(rooms, VOXEL_M).dilated(np.bitwise_or)
+    votes = np.bitwise_count(hits.at(voxel_keys(points, VOXEL_M)))
+    room = surface_points([points[votes >= min(AGREEING_SHARE * len(rooms), votes.max())]])
+    places = np.concatenate([NO_POINTS, *(pairs.places(frame) for pairs, frame in spread_frames(recordings, 500))])
+    around = near(from_above(room), from_above(np.nan_to_num(places)), AROUND_PEOPLE_M)
+    return room[around] if around.any() else room
 
 
 def room_in(pairs: Pairs, surfaces: Points) -> Background:
@@ -24,23 +44,31 @@ def room_in(pairs: Pairs, surfaces: Points) -> Background:
 def room_overlap(a: Points, b: Points) -> float:
     """The share of one fixed room that lies on the other, whichever way gives more.
 
-    It counts patches of surface, not points: someone who stands near the LiDAR would otherwise outweigh the walls.
+    It goes by area and not by points, since what is near the LiDAR takes many points and hides much.
     """
 
     def share(points: Points, other: Points) -> float:
-        patches = points[np.unique(points // PATCH_M, return_index=True, axis=0)[1]]
-        return float(1 - Background(other).moving(patches).mean())
+        return float(near(one_per_voxel(points, PATCH_M), other, 0.1).mean())
 
     return max(share(a, b), share(b, a)) if len(a) and len(b) else 0.0
 
 
 def group_by_room(recordings: Sequence[Pairs]) -> list[list[Pairs]]:
-    """Recordings share a room if their labels do not differ and their LiDAR sees mostly the same surfaces."""
+    """Recordings share a room if their labels do not differ and their teachers see mostly the same surfaces.
+
+    Where a teacher sees no surfaces, the name of its frame has to do.
+    """
     groups: list[tuple[Points, list[Pairs]]] = []
     for pairs in recordings:
-        room = room_of([pairs], scans=5)
-        for first, group in groups:
-            if group[0].labels.room == pairs.labels.room and room_overlap(first, room) >= SAME_ROOM_SHARE:
+        room = pairs.room
+        for first_room, group in groups:
+            if group[0].labels.room != pairs.labels.room:
+                continue
+            if len(first_room) and len(room):
+                same = room_overlap(first_room, room) >= SAME_ROOM_SHARE
+            else:
+                same = group[0].frame_id == pairs.frame_id
+            if same:
                 group.append(pairs)
                 break
         else:

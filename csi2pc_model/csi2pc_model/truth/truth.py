@@ -18,6 +18,7 @@ class Person(NamedTuple):
 class Moment(NamedTuple):
     stamp_ns: int
     people: list[Person]
+    cloud: Points = NO_POINTS  # the 3D scan if there is one, thinned, with the people's points kept
 
 
 class Truth(NamedTuple):
@@ -26,3 +27,4 @@ class Truth(NamedTuple):
     room: Points  # empty where the teacher does not see it
     moments: Iterable[Moment]  # in order of time
     to_level: Matrix  # from the recording's frame; exactly the identity where that already has z up
+    tilt: float = 0.0  # radians of that rotation which the floor showed, and no transform

@@ -1,0 +1,78 @@
+"""The room as a fixed sensor sees it: the places where most scans have a return.
+
+It needs neither the sensor's origin nor its pattern of beams.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.voxels import Mask, VoxelTable, voxel_keys
+
+VOXEL_M = 0.05  # a return counts for the voxels around its own too, so the room is 5 to 10 cm thick
+CELL_M = 0.4  # strays are counted in cells of this size
+USUAL_SHARE = 0.5
+
+
+def hits_by_voxel(clouds: Sequence[Points], size_m: float) -> VoxelTable:
+    """For each voxel, a word whose bit i says that cloud i has a point in it. There are at most 64 clouds."""
+    keys = [voxel_keys(cloud, size_m) for cloud in clouds]
+    bits = np.repeat(np.uint64(1) << np.arange(len(clouds), dtype=np.uint64), [len(part) for part in keys])
+    return VoxelTable.gather(np.concatenate(keys), bits, np.bitwise_or)
+
+
+def count_hits(words: NDArray[np.uint64], start: int, count: int) -> NDArray[np.uint8]:
+    """How many of `count` clouds, from number `start` on, are in each word."""
+    return np.bitwise_count(words & np.uint64(((1 << count) - 1) << start))
+
+
+def surface_points(clouds: Sequence[Points]) -> Points:
+    """The mean of each voxel's points, which averages their noise.
+
+    A voxel with far fewer points than its neighbour is left out: it holds the tail of the noise, or a passing foot.
+    """
+    points = np.concatenate(clouds)
+    keys, voxel, counts = np.unique(voxel_keys(points, VOXEL_M), return_inverse=True, return_counts=True)
+    means = np.column_stack([np.bincount(voxel, column) / counts for column in points.T])
+    most_nearby = VoxelTable(keys, counts).dilated(np.maximum).at(keys)
+    return means[counts >= most_nearby / 4].astype(np.float32)
+
+
+class Occupancy:
+    def __init__(self, clouds: Sequence[Points], spread: int, first: int) -> None:
+        """`clouds` are `spread` from the whole take, then `first` from its start, then the rest from its end."""
+        keys, words = hits_by_voxel(clouds, VOXEL_M).dilated(np.bitwise_or)
+        usual = count_hits(words, 0, spread) >= USUAL_SHARE * spread
+        # What is missing at the start or the end may be someone who lies there for most of the take.
+        at_start = count_hits(words, spread, first) > 0
+        at_end = count_hits(words, spread + first, len(clouds) - spread - first) > 0
+        self._usual = VoxelTable(keys[usual], (at_start & at_end)[usual] + np.uint8(1))
+        self._strays = _stray_allowance([cloud[~self.usual(cloud)] for cloud in clouds[:spread]])
+
+    def usual(self, points: Points) -> Mask:
+        """Which points are where most scans have one."""
+        return self._usual.at(voxel_keys(points, VOXEL_M)) > 0
+
+    def fixed(self, points: Points) -> Mask:
+        """Which points are usual, and also there at both ends of the take."""
+        return self._usual.at(voxel_keys(points, VOXEL_M)) == 2
+
+    def crowded(self, points: Points) -> Mask:
+        """Which of a scan's points off the room are more, in their cell, than the sensor's strays explain."""
+        cells, cell, counts = np.unique(voxel_keys(points, CELL_M), return_inverse=True, return_counts=True)
+        return (counts > self._strays.at(cells))[cell]
+
+
+def _stray_allowance(unusual: Sequence[Points]) -> VoxelTable:
+    """How many points off the usual room each cell may hold with nobody there.
+
+    Far walls under a pattern that never repeats, edges with mixed returns and noisy depths give a few in most scans,
+    each time elsewhere. A person gives many, in few scans.
+    """
+    keys = [voxel_keys(cloud, CELL_M) for cloud in unusual]
+    cells = np.unique(np.concatenate(keys))
+    counts = [np.bincount(np.searchsorted(cells, part), minlength=len(cells)) for part in keys]
+    typical = np.median(counts, axis=0)
+    return VoxelTable(cells[typical > 0], (typical + 3 + 4 * np.sqrt(typical))[typical > 0])

@@ -1,0 +1,147 @@
+"""From a teacher's observations to the truth: for a whole take, or live."""
+
+import pickle
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import IO
+
+import numpy as np
+
+from csi2pc_model.csi.rate_limiter import RateLimiter
+from csi2pc_model.files import cache_folder
+from csi2pc_model.truth.following import COASTING_S, Follower
+from csi2pc_model.truth.levelling import moved
+from csi2pc_model.truth.presence import History, Stay
+from csi2pc_model.truth.sampling import Sample
+from csi2pc_model.truth.scan import Matrix, Observation, Points, Positions, Scan
+from csi2pc_model.truth.survey import Survey
+from csi2pc_model.truth.tracks import middle
+from csi2pc_model.truth.truth import NO_POINTS, Moment, Person, Truth
+
+CLOUD_POINTS = 4096
+MOST_POSITIONS_HZ = 30  # motion capture gives hundreds, which teach no more
+FIRST_SURVEY_S, SURVEY_EVERY_S = 2.0, 60.0
+
+
+def find_truth(observations: Callable[[], Iterable[Observation]], to_level: Matrix | None = None) -> Truth:
+    """`observations` starts a pass over the take. Scans need two passes, and the moments can be read once.
+
+    `to_level` is what the recording's transforms say of which way is up, if anything.
+    """
+    given = np.eye(4) if to_level is None else to_level
+    stream = iter(observations())
+    first = next(stream, None)
+    if first is None:
+        return Truth(NO_POINTS, [], given)
+    if isinstance(first, Positions):
+        limiter = RateLimiter(MOST_POSITIONS_HZ)
+        due = (seen for seen in chain([first], stream) if limiter.due(seen.stamp_ns))
+        positions = (seen for seen in due if isinstance(seen, Positions))
+        return Truth(NO_POINTS, (_placed(seen, given) for seen in positions), given)
+    sample = Sample()
+    for scan in _scans(chain([first], stream)):
+        sample.add(scan)
+    if not sample.spread:
+        return Truth(NO_POINTS, [], given)
+    return _follow(_scans(observations()), Survey(sample, to_level), first.stamp_ns)
+
+
+def _scans(observations: Iterable[Observation]) -> Iterator[Scan]:
+    return (seen for seen in observations if isinstance(seen, Scan) and len(seen.points))
+
+
+def _placed(positions: Positions, to_level: Matrix) -> Moment:
+    places = moved(np.nan_to_num(positions.places), to_level)
+    places[np.isnan(positions.places[:, 2]), 2] = np.nan
+    return Moment(positions.stamp_ns, [Person(place) for place in places])
+
+
+def _follow(scans: Iterator[Scan], survey: Survey, start_ns: int) -> Truth:
+    """Who is a person is known only at the end, so what each scan showed waits on disk until then."""
+    follower, history = Follower(survey), History()
+    waiting = tempfile.TemporaryFile(dir=cache_folder("timelines"))  # noqa: SIM115 (the moments close it)
+    seconds, count = 0.0, 0
+    for scan in scans:
+        seconds = max(seconds, (scan.stamp_ns - start_ns) / 1e9)
+        seen = follower.step(seconds, survey.off_the_room(scan))
+        history.add(seconds, list(seen), follower.tracks)
+        views = {track.number: view for track, view in seen.items()}
+        cloud = NO_POINTS if survey.planar else _thinned(scan, survey, list(views.values()))
+        pickle.dump((scan.stamp_ns, seconds, views, cloud), waiting)
+        count += 1
+    stays = history.stays(follower, seconds)
+    room = np.concatenate([survey.room, *history.furniture(seconds / 2)])
+    return Truth(room, _moments(waiting, count, stays, survey.planar), survey.to_level, survey.tilt)
+
+
+def _thinned(scan: Scan, survey: Survey, views: list[Points]) -> Points:
+    """At most CLOUD_POINTS: whatever was followed, which takes up to half, and a random part of the rest."""
+    if len(scan.points) <= CLOUD_POINTS:
+        return survey.levelled(scan)
+    rng = np.random.default_rng(len(scan.points) + abs(scan.stamp_ns))
+    followed = rng.permutation(np.concatenate([NO_POINTS, *views]))[: CLOUD_POINTS // 2]
+    rows = rng.choice(len(scan.points), CLOUD_POINTS, replace=False)
+    rest = survey.levelled(scan._replace(points=scan.points[rows]))
+    rest = rest[~np.isin(rest[:, 0], followed[:, 0])]
+    return np.concatenate([followed, rest])[:CLOUD_POINTS]
+
+
+def _moments(waiting: IO[bytes], count: int, stays: list[Stay], planar: bool) -> Iterator[Moment]:
+    with waiting:
+        waiting.seek(0)
+        for _ in range(count):
+            stamp_ns, seconds, views, cloud = pickle.load(waiting)
+            people = []
+            for stay in stays:
+                if stay.first_s <= seconds <= stay.last_s:
+                    points = np.concatenate([NO_POINTS, *(views[number] for number in views.keys() & stay.tracks)])
+                    place = middle(points) if len(points) else stay.place_at(seconds)
+                    people.append(_person(place, points, planar))
+            yield Moment(stamp_ns, people, cloud)
+
+
+def _person(place: Points, points: Points, planar: bool) -> Person:
+    if planar:
+        return Person(np.array([*place[:2], np.nan], np.float32))
+    return Person(place, points)
+
+
+class LiveTruth:
+    """The same, as observations arrive. It has no hindsight: someone counts once they have walked half a metre."""
+
+    def __init__(self) -> None:
+        self._sample = Sample()
+        self._follower: Follower | None = None
+        self._start_ns: int | None = None
+        self._next_survey_s = FIRST_SURVEY_S
+
+    def push(self, observation: Observation) -> Moment | None:
+        """The people, in the observation's own frame, or None while the room is not yet known.
+
+        Raises InputError when the sensor is found to move with no poses.
+        """
+        if isinstance(observation, Positions):
+            return _placed(observation, np.eye(4))
+        if not len(observation.points):
+            return None
+        if self._start_ns is None:
+            self._start_ns = observation.stamp_ns
+        seconds = (observation.stamp_ns - self._start_ns) / 1e9
+        self._sample.add(observation)
+        if seconds >= self._next_survey_s:
+            self._next_survey_s = seconds + min(seconds, SURVEY_EVERY_S)
+            survey = Survey(self._sample, None)
+            self._follower = self._follower or Follower(survey)
+            self._follower.survey = survey
+        if self._follower is None:
+            return None
+        follower, survey = self._follower, self._follower.survey
+        seen = follower.step(seconds, survey.off_the_room(observation))
+        back = np.linalg.inv(survey.to_level).astype(np.float64)
+        people = []
+        for track in follower.tracks:
+            if track.person is not None and (seconds - track.seen_s <= COASTING_S or follower.is_hidden(track)):
+                points = moved(seen.get(track, NO_POINTS), back)
+                people.append(_person(moved(track.place, back), points, survey.planar))
+        return Moment(observation.stamp_ns, people)

@@ -1,0 +1,85 @@
+"""Finds people who move on one spot throughout a take. Their trunk is in every scan, so it passes for room."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from csi2pc_model.truth.levelling import Plane
+from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.voxels import Mask, from_above, near, one_per_voxel
+
+TRUNK_M, LIMBS_M = 0.45, 0.9  # from the spot, seen from above
+LEAST_POINTS = 4  # that stir in a scan
+STIRRING_SHARE = 0.15  # of the scans, in each half of the take
+LEAST_HEIGHT_M = 0.9
+SOLE_M = 0.06
+
+
+def on_spots(points: Points, spots: Points, with_limbs: bool = False) -> Mask:
+    inside = np.zeros(len(points), bool)
+    for spot in spots:
+        inside |= (_distances(points, spot) < (LIMBS_M if with_limbs else TRUNK_M)) & (points[:, 2] > spot[2] + SOLE_M)
+    return inside
+
+
+def find_spots(stirring: Sequence[Points], clouds: Sequence[Points], floor: Plane | None) -> Points:
+    """Where such people's feet are. `stirring` holds each cloud's unusual points, in order of time."""
+    places = one_per_voxel(from_above(np.concatenate(stirring)), 0.2)
+    if len(clouds) < 8 or not len(places):
+        return np.empty((0, 3), np.float32)
+    stirs = np.array([near(places, from_above(points), TRUNK_M) & (len(points) >= LEAST_POINTS) for points in stirring])
+    shares = np.minimum(*(half.mean(axis=0) for half in np.array_split(stirs, 2)))
+    spots: list[Points] = []
+    tried = shares < STIRRING_SHARE
+    for index in np.argsort(-shares):
+        if tried[index]:
+            continue
+        tried |= _distances(places, places[index]) < TRUNK_M
+        spot = _body_near(places[index], clouds, floor)
+        if spot is None or any(_distances(spot[None], other)[0] < TRUNK_M for other in spots):
+            continue
+        if _stirs_alone(spot, stirring, clouds):
+            spots.append(spot)
+    return np.array(spots, np.float32).reshape(-1, 3)
+
+
+def _distances(points: Points, spot: Points) -> np.ndarray:
+    return np.hypot(points[:, 0] - spot[0], points[:, 1] - spot[1])
+
+
+def _body_near(place: Points, clouds: Sequence[Points], floor: Plane | None) -> Points | None:
+    """The foot of something that is near the place in nearly every cloud, as tall as a person and standing free."""
+    nearby = [cloud[_distances(cloud, place) < 2 * LIMBS_M] for cloud in clouds]
+    points = np.concatenate(nearby)
+    spot = place.copy()
+    for reach_m in (LIMBS_M, TRUNK_M, TRUNK_M):
+        body = points[_distances(points, spot) < reach_m]
+        if not len(body):
+            return None
+        spot[:2] = np.median(body[:, :2], axis=0)
+    spot[2] = body[:, 2].min()
+    if floor:
+        spot[2] -= floor.heights(spot[None])[0]
+    tops, crowding = [], []
+    for cloud in nearby:
+        distances, heights = _distances(cloud, spot), cloud[:, 2] - spot[2]
+        tops.append(heights[distances < TRUNK_M].max(initial=0))
+        chest = distances[heights > LEAST_HEIGHT_M]
+        crowding.append(((chest > TRUNK_M) & (chest < LIMBS_M)).sum() / max((chest < TRUNK_M).sum(), 1))
+    always_there = np.quantile(tops, 0.05) > LEAST_HEIGHT_M / 2
+    return spot if always_there and LEAST_HEIGHT_M < np.median(tops) < 2.3 and np.median(crowding) < 0.3 else None
+
+
+def _stirs_alone(spot: Points, stirring: Sequence[Points], clouds: Sequence[Points]) -> bool:
+    """Whether the thing itself moves. Around a lamp that people pass, what stirs comes and goes with its own legs."""
+    own = []
+    for points, cloud in zip(stirring, clouds, strict=True):
+        moving = points[_distances(points, spot) < LIMBS_M]
+        if len(moving) < LEAST_POINTS:
+            own.append(False)
+            continue
+        whole = cloud[_distances(cloud, spot) < LIMBS_M]
+        legs = whole[whole[:, 2] < spot[2] + LEAST_HEIGHT_M / 2]
+        passer_by = (_distances(legs[near(legs, moving, 0.01)], spot) > TRUNK_M).sum() >= LEAST_POINTS
+        own.append(not passer_by)
+    return all(half.mean() >= STIRRING_SHARE for half in np.array_split(np.array(own), 2))

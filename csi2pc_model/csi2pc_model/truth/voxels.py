@@ -1,0 +1,89 @@
+"""Sets of voxels as sorted integer keys, which are quick to look up for a whole scan, and clusters of points."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from csi2pc_model.truth.scan import Points
+
+Keys = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+AXIS_STEPS = (1 << 42, 1 << 21, 1)  # what one voxel along x, y or z adds to a key
+
+
+def voxel_keys(points: Points, size_m: float) -> Keys:
+    """Each point's voxel. Voxels are centred on whole multiples of the size, so a floor at z = 0 is in one layer."""
+    keys = np.zeros(len(points), np.int64)
+    for axis, step in enumerate(AXIS_STEPS):
+        keys += np.rint(points[:, axis] / size_m).astype(np.int64) * step
+    return keys
+
+
+def one_per_voxel(points: Points, size_m: float) -> Points:
+    first = np.unique(voxel_keys(points, size_m), return_index=True)[1]
+    return points[np.sort(first)]
+
+
+def from_above(points: Points) -> Points:
+    """The same points at z = 0."""
+    return points * np.array([1, 1, 0], np.float32)
+
+
+class VoxelTable(NamedTuple):
+    """A value for each of some voxels. All others have zero."""
+
+    keys: Keys  # ascending
+    values: NDArray[Any]
+
+    @classmethod
+    def gather(cls, keys: Keys, values: NDArray[Any], combine: np.ufunc) -> "VoxelTable":
+        """From keys in any order. The values of a key that comes more than once are combined."""
+        if not len(keys):
+            return cls(keys, values)
+        order = np.argsort(keys, kind="stable")
+        keys = keys[order]
+        starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+        return cls(keys[starts], combine.reduceat(values[order], starts))
+
+    def at(self, keys: Keys) -> NDArray[Any]:
+        if not len(self.keys):
+            return np.zeros(len(keys), self.values.dtype)
+        rows = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        return self.values[rows] * (self.keys[rows] == keys)
+
+    def dilated(self, combine: np.ufunc) -> "VoxelTable":
+        """Each voxel's value combined with those of the 26 around it."""
+        table = self
+        for step in AXIS_STEPS:
+            keys = np.concatenate([table.keys - step, table.keys, table.keys + step])
+            table = VoxelTable.gather(keys, np.tile(table.values, 3), combine)
+        return table
+
+
+def cluster_rows(points: Points, gap_m: float) -> list[NDArray[np.intp]]:
+    """The rows of each group of points that a gap parts from the others.
+
+    Height counts half, since a LiDAR's beams are farther apart than the points along each.
+    """
+    if not len(points):
+        return []
+    squashed = points * np.array([1, 1, 0.5], np.float32)
+    _, first, voxel = np.unique(voxel_keys(squashed, gap_m / 3), return_index=True, return_inverse=True)
+    links = KDTree(squashed[first]).query_pairs(gap_m, output_type="ndarray")
+    graph = coo_array((np.ones(len(links), bool), links.T), (len(first), len(first)))
+    labels = connected_components(graph, directed=False)[1][voxel]
+    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+
+
+def clusters(points: Points, gap_m: float) -> list[Points]:
+    return [points[rows] for rows in cluster_rows(points, gap_m)]
+
+
+def near(points: Points, others: Points, reach_m: float) -> Mask:
+    """Which of the points have one of the others within reach."""
+    return np.isfinite(KDTree(others).query(points, distance_upper_bound=reach_m)[0])
