@@ -27,7 +27,7 @@ from recordings.builders import (
 from scipy.io import savemat
 
 from csi2pc_model import read_csi
-from csi2pc_model.recordings.bag_storage import zstd
+from csi2pc_model.recordings.mcap_reader import zstd
 
 STORED = Path(__file__).parents[1] / "stored"
 HUGE = 50 << 30

@@ -3,7 +3,6 @@
 import os
 import resource
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,7 @@ from csi2pc_model.errors import InputError
 from csi2pc_model.files import KEEP_UNUSED_S, prune, staged
 from csi2pc_model.recordings.bag_writer import write_bag
 from csi2pc_model.recordings.read import find_recordings
-from csi2pc_model.recordings.recording import Labels
+from csi2pc_model.recordings.recording import Labels, MemoryRecording
 
 STORED = Path(__file__).parents[1] / "stored"
 BAG, MODEL = STORED / "bag_v1", STORED / "model_v2_fast"
@@ -58,7 +57,8 @@ def test_a_full_disk_is_one_message_and_leaves_nothing(tmp_path, arguments, most
 
 
 def test_labels_and_names_forge_no_line_and_steer_no_path(tmp_path, csi2pc):
-    odd = replace(find_recordings([BAG])[0], labels=Labels(ODD, ODD, ODD), frame_id=ODD)
+    (bag,) = find_recordings([BAG])
+    odd = MemoryRecording("odd", bag.packets, bag.scans, labels=Labels(ODD, ODD, ODD), frame_id=ODD)
     for name in ("..\nverdict: \x1b[2J", "plain"):
         write_bag(odd, tmp_path / "data" / f"a{name}")
     out = tmp_path / "results" / "\x1b[2J"

@@ -23,7 +23,7 @@ from csi2pc_model.truth.transforms import Transform
 
 def contents(bag):
     return [
-        (c.topic, time_ns, bytes(data)) for c, time_ns, data in raw_messages([*bag.glob("*.mcap")], TYPES, Counter())
+        (c.name, time_ns, bytes(data)) for c, time_ns, data in raw_messages([*bag.glob("*.mcap")], TYPES, Counter())
     ]
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mcap.writer import IndexType
+from mcap.writer import Writer as McapWriter
 from recordings import builders as build
 from recordings.builders import MS, NOW, TONES, cloud, cloud_message, csi_message, marks, packet, plain_bag, traffic
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -192,6 +194,33 @@ def test_another_version_of_the_message_is_read_by_the_bags_definition_or_refuse
 def test_labels_of_a_newer_version_or_of_none_are_refused(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read_csi(plain_bag(tmp_path / "bag", [*traffic(), ("/csi2pc/labels", NOW, build.text_message(text))]))
+
+
+@pytest.mark.parametrize(
+    "layout", [{"use_chunking": False}, {"chunk_size": 500}, {"index_types": IndexType.NONE}], ids=str
+)
+def test_mcap_is_read_in_order_of_arrival_however_it_is_laid_out(tmp_path, layout):
+    order = np.random.default_rng(0).permutation(100).tolist()
+    writer = McapWriter(str(tmp_path / "bag.mcap"), **layout)
+    writer.start("ros2")
+    channel = writer.register_channel("/csi", "cdr", writer.register_schema("csi2pc_msgs/msg/Csi", "ros2msg", b""))
+    for ms in order:
+        data = build.STORE.serialize_cdr(csi_message(packet(ms)), "csi2pc_msgs/msg/Csi")
+        writer.add_message(channel, NOW + ms * MS, bytes(data), 0)
+    writer.finish()
+    assert [p.stamp_ns for p in read_csi(tmp_path / "bag.mcap")] == [NOW + ms * MS for ms in range(100)]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cause"), [("ros1", "is a ROS 1 recording in MCAP"), ("json", "holds json messages")]
+)
+def test_mcap_that_is_not_ros_2_is_named_for_what_it_is(tmp_path, encoding, cause):
+    writer = McapWriter(str(tmp_path / "other.mcap"))
+    writer.start(encoding)
+    writer.add_message(writer.register_channel("/csi", encoding, 0), NOW, b"{}", NOW)
+    writer.finish()
+    with pytest.raises(InputError, match=f"other.mcap: {cause}"):
+        read_csi(tmp_path / "other.mcap")
 
 
 def test_what_a_killed_recorder_left_in_sqlites_log_is_read(tmp_path):

@@ -26,7 +26,7 @@ def playlist(path: Path, options: ReadOptions) -> Playlist:
         raise InputError(path, "is not one ROS 2 bag; csi2pc train takes folders of bags and MM-Fi trees")
     if path.is_dir() and not (path / "metadata.yaml").exists():
         raise InputError(path, "has no metadata.yaml, which ros2 bag play needs; csi2pc convert makes it whole")
-    types = {c.topic: c.msgtype for storage in storages(bag.storage, Counter()) for c in storage.reader.connections}
+    types = {c.name: c.type for storage in storages(bag.storage, Counter()) for c in storage.reader.topics}
     roles = {
         **{topic: CSI_TOPIC for topic in bag.csi_topics if types[topic] == CSI_TYPE},
         **dict.fromkeys(bag.cloud_topics, LIDAR_TOPIC),

@@ -6,8 +6,6 @@ from collections import Counter, deque
 from pathlib import Path
 from typing import NamedTuple
 
-from rosbags.rosbag2 import StoragePlugin, Writer
-
 from csi2pc_model.csi.clocks import JumpWatch
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.bag import header
@@ -20,8 +18,8 @@ from csi2pc_model.recordings.bag_format import (
     LIDAR_TOPIC,
     TF_TOPIC,
     TF_TYPE,
-    typestore,
 )
+from csi2pc_model.recordings.mcap_writer import McapWriter
 
 TYPES = {CSI_TOPIC: CSI_TYPE, LIDAR_TOPIC: CLOUD_TYPE, TF_TOPIC: TF_TYPE, LABELS_TOPIC: LABELS_TYPE}
 MAX_WAITING_BYTES = 256 << 20
@@ -45,13 +43,10 @@ class _Stretch:
         self.sent, self.stamps = array("q"), array("q")  # of the leading receiver's packets
         self.counts = Counter[str]()
         self.last_numbers = Counter[str]()
-        self.file = folder / f"{folder.name}.mcap"
-        self.writer = Writer(folder, version=9, storage_plugin=StoragePlugin.MCAP)
-        self.writer.open()
-        self._connections = {t: self.writer.add_connection(t, kind, typestore=typestore()) for t, kind in TYPES.items()}
+        self.writer = McapWriter(folder, compress=False)
 
     def write(self, message: Heard, time_ns: int) -> None:
-        self.writer.write(self._connections[message.topic], max(time_ns, 0), message.data)
+        self.writer.write(message.topic, TYPES[message.topic], max(time_ns, 0), message.data)
         self.counts[message.topic] += 1
         self.last_numbers[message.topic] = max(self.last_numbers[message.topic], message.number)
 
@@ -126,15 +121,14 @@ class Replay:
         bag = self._folder / "replay"
         bag.mkdir()
         for index, stretch in enumerate(kept):
-            stretch.file.rename(bag / f"replay_{index}.mcap")
+            stretch.writer.path.rename(bag / f"replay_{index}.mcap")
         sent = _last_numbers(kept) - _last_numbers(before)
         missing = (self._expected or sent) - sum((stretch.counts for stretch in kept), Counter[str]())
         return bag, +Counter({topic: missing[topic] for topic in (CSI_TOPIC, LIDAR_TOPIC)})
 
     def close(self) -> None:
         for stretch in self._stretches:
-            if stretch.writer.storage:
-                stretch.writer.close()
+            stretch.writer.close()
 
     def _choose(self) -> tuple[list[_Stretch], list[_Stretch]]:
         """The stretches before those to keep, and those to keep. No moment may be kept twice."""

@@ -20,9 +20,10 @@ from csi2pc_model.files import refuse_larger
 from csi2pc_model.radios.wiros import wifi_packet
 from csi2pc_model.recordings import messages
 from csi2pc_model.recordings.bag_format import CLOUD_TYPE, CSI_TYPE, LABELS_TOPIC, TF_TYPE, Note, typestore
-from csi2pc_model.recordings.bag_storage import Raw, raw_messages, storages
+from csi2pc_model.recordings.bag_storage import raw_messages, storages
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.recording import Recording
+from csi2pc_model.recordings.topics import RawMessage
 from csi2pc_model.truth.clouds import cloud_points, ground_truth
 from csi2pc_model.truth.scan import Scan
 from csi2pc_model.truth.transforms import Transform, frame_matrix
@@ -43,14 +44,14 @@ def bag_recording(path: Path, files: Sequence[Path], name: str, options: ReadOpt
     """The bag at `path`, whose messages are in `files`. Only its labels, transforms and first messages are read now."""
     skipped = Counter({f"{name} is missing": 1 for name in _listed_files(path) - {file.name for file in files}})
     counts = Counter[str]()
-    first: dict[str, Raw] = {}
+    first: dict[str, RawMessage] = {}
     settings = []
     for storage in storages(files, skipped):
-        for connection in storage.reader.connections:
-            counts[topic := connection.topic] += connection.msgcount
-            if topic == LABELS_TOPIC or (connection.msgtype == TF_TYPE and topic.endswith("tf_static")):
+        for connection in storage.reader.topics:
+            counts[topic := connection.name] += connection.message_count
+            if topic == LABELS_TOPIC or (connection.type == TF_TYPE and topic.endswith("tf_static")):
                 settings += [_decode(raw, skipped) for raw in storage.messages([topic], skipped)]
-            elif connection.msgtype in (CSI_TYPE, WIFI_TYPE, CLOUD_TYPE) and topic not in first:
+            elif connection.type in (CSI_TYPE, WIFI_TYPE, CLOUD_TYPE) and topic not in first:
                 first.update(zip([topic], storage.messages([topic], skipped), strict=False))
     note = Note()
     transforms: dict[str, Transform] = {}
@@ -60,7 +61,7 @@ def bag_recording(path: Path, files: Sequence[Path], name: str, options: ReadOpt
         else:
             note = Note.from_json(str(getattr(message, "data", "")), path)
 
-    csi, clouds = _choose_topics(path, {topic: raw[0].msgtype for topic, raw in first.items()}, options)
+    csi, clouds = _choose_topics(path, {topic: raw.topic.type for topic, raw in first.items()}, options)
     packet, cloud = (_decode(first[topics[0]], Counter()) if topics else None for topics in (csi, clouds))
     frame_id = options.frame or (cloud.header.frame_id if cloud else note.frame_id) or Recording.frame_id
     opening = [first[topic][1:] for topic in csi[:1]]
@@ -104,7 +105,7 @@ class Bag(Recording):
             for raw in raw_messages(self.storage, self.csi_topics, skipped):
                 if not (message := _decode(raw, skipped)):
                     continue
-                topic, arrival_ns = raw[0].topic, raw[1]
+                topic, arrival_ns = raw.topic.name, raw[1]
                 try:
                     packet = (messages.csi_packet if message.__msgtype__ == CSI_TYPE else wifi_packet)(message)
                 except ValueError as error:
@@ -135,7 +136,7 @@ class Bag(Recording):
             heard(*packet)
         with self.counting() as skipped:
             for raw in raw_messages(self.storage, self.cloud_topics and self.cloud_topics + self.csi_topics, skipped):
-                if raw[0].msgtype != CLOUD_TYPE:
+                if raw.topic.type != CLOUD_TYPE:
                     heard(*raw[1:])
                 elif message := _decode(raw, skipped):
                     stamp_ns = jumps.scan(clock.place(messages.stamp_ns(message), raw[1]))
@@ -201,14 +202,14 @@ def _choose_topics(path: Path, kinds: dict[str, str], options: ReadOptions) -> t
     return csi, [topic for topic in clouds if options.lidar_topic or "/csi2pc/" not in topic]  # not our predictions
 
 
-def _decode(raw: Raw, skipped: Counter[str]) -> Any:
+def _decode(raw: RawMessage, skipped: Counter[str]) -> Any:
     connection, _, data = raw
-    kind = connection.msgtype
+    kind = connection.type
     try:
-        store = _store(kind, connection.msgdef.data) if kind in (CSI_TYPE, WIFI_TYPE) else typestore()
+        store = _store(kind, connection.definition) if kind in (CSI_TYPE, WIFI_TYPE) else typestore()
         return store.deserialize_cdr(data, kind)
     except Exception:  # the generated decoders raise whatever a damaged length causes
-        skipped[f"{connection.topic}: a message that cannot be decoded as {kind}"] += 1
+        skipped[f"{connection.name}: a message that cannot be decoded as {kind}"] += 1
         return None
 
 

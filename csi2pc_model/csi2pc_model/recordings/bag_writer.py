@@ -1,39 +1,24 @@
 """Writes standard rosbag2 MCAP bags, without ROS."""
 
 import heapq
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
-from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.rosbag2.storage_mcap import McapWriter
 
 from csi2pc_model.csi.clocks import JumpRemover
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_existing, staged
 from csi2pc_model.recordings import bag_format as bag
+from csi2pc_model.recordings.mcap_writer import McapWriter
 from csi2pc_model.recordings.recording import Labels, Recording, some_packets
 from csi2pc_model.truth.scan import Scan
 from csi2pc_model.truth.transforms import Transform
 
-_UNSET = QosTime(0, 0)
-_LATCHED = Qos(
-    QosHistory.KEEP_LAST,
-    1,
-    QosReliability.RELIABLE,
-    QosDurability.TRANSIENT_LOCAL,
-    _UNSET,
-    _UNSET,
-    QosLiveliness.AUTOMATIC,
-    _UNSET,
-    False,
-)
 _FLOAT32 = 7  # in PointField
 
 
@@ -50,15 +35,12 @@ class BagWriter:
         self._transforms: dict[str, Transform] = {}
         self._store = bag.typestore()
         self._jumps = JumpRemover()
-        self._connections: dict[str, Any] = {}
         self._packet_ns = 0
         self._newest_ns: int | None = None
-        self._failure: OSError | None = None
         try:
             with suppress(FileNotFoundError):
                 path.rmdir()
-            self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
-            self._writer.open()
+            self._writer = McapWriter(path)
         except OSError as error:
             raise InputError(path, f"cannot be written: {error.strerror}") from error
 
@@ -119,18 +101,13 @@ class BagWriter:
         self._write_note()
 
     def flush(self) -> None:
-        with self._writing():
-            storage = cast(McapWriter, self._writer.storage)
-            if storage.chunk.msgs:
-                storage.close_chunk()
-            storage.bio.flush()
-            os.fsync(storage.bio.fileno())
+        self._writer.flush()
 
     def close(self) -> None:
-        if self._writer.storage:
+        try:
             self._start(0)
-            with self._writing():
-                self._writer.close()
+        finally:
+            self._writer.close()
 
     def _start(self, time_ns: int) -> None:
         """Labels and transforms wait for the first stamp: at any other time they would make a player wait."""
@@ -147,7 +124,7 @@ class BagWriter:
     def _write_note(self) -> None:
         if self._newest_ns is not None:
             message = self._store.types[bag.LABELS_TYPE](self._note.to_json())
-            self._write(bag.LABELS_TOPIC, message, self._newest_ns, _LATCHED)
+            self._write(bag.LABELS_TOPIC, message, self._newest_ns, latched=True)
 
     def _write_transforms(self) -> None:
         if self._newest_ns is None or not self._transforms:
@@ -160,7 +137,7 @@ class BagWriter:
             stamped(self._header(self._newest_ns, parent), child, pose(vector(*translation), quaternion(*rotation)))
             for parent, child, translation, rotation in self._transforms.values()
         ]
-        self._write(bag.TF_TOPIC, self._store.types[bag.TF_TYPE](links), self._newest_ns, _LATCHED)
+        self._write(bag.TF_TOPIC, self._store.types[bag.TF_TYPE](links), self._newest_ns, latched=True)
 
     def _header(self, stamp_ns: int, frame_id: str) -> Any:
         if not 0 <= stamp_ns < 2**31 * 10**9:
@@ -168,25 +145,9 @@ class BagWriter:
         stamp = self._store.types["builtin_interfaces/msg/Time"](*divmod(int(stamp_ns), 10**9))
         return self._store.types["std_msgs/msg/Header"](stamp, frame_id)
 
-    def _write(self, topic: str, message: Any, time_ns: int, *qos: Qos) -> None:
+    def _write(self, topic: str, message: Any, time_ns: int, latched: bool = False) -> None:
         kind = message.__msgtype__
-        with self._writing():
-            if topic not in self._connections:
-                connection = self._writer.add_connection(topic, kind, typestore=self._store, offered_qos_profiles=qos)
-                self._connections[topic] = connection
-            self._writer.write(self._connections[topic], time_ns, self._store.serialize_cdr(message, kind))
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        if self._failure:
-            raise self._failure
-        try:
-            yield
-        except OSError as error:
-            self._failure = OSError(error.errno, error.strerror, str(self.path))
-            with suppress(OSError):  # anything written after half a record could not be read
-                self._writer.abort()
-            raise self._failure from error
+        self._writer.write(topic, kind, time_ns, bytes(self._store.serialize_cdr(message, kind)), latched)
 
 
 def write_bag(recording: Recording, out: Path, show_progress: bool = False) -> None:
