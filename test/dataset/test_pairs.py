@@ -13,6 +13,8 @@ from csi2pc_model.errors import InputError
 from csi2pc_model.recordings import mmfi
 from csi2pc_model.recordings.bag_writer import write_bag
 from csi2pc_model.recordings.read import find_recordings
+from csi2pc_model.recordings.recording import MemoryRecording
+from csi2pc_model.truth.scan import Positions
 
 SECOND = [packet(ms) for ms in range(0, 1000, 10)]
 
@@ -117,3 +119,14 @@ def test_many_recordings_keep_no_file_open_and_one_bad_one_spoils_nothing(tmp_pa
     assert [points[0, 2] for points, _ in held] == list(range(2, 31))
     assert len(os.listdir("/dev/fd")) <= open_before + 2
     assert "frame001.mat: is empty" in caplog.text
+
+
+def test_positions_alone_give_people_who_keep_their_ids_and_standard_bodies():
+    ann, bob = (1, 1, np.nan), (3, 1, 0.9)
+    places = [[], [ann], [bob, ann], [ann, bob], [], [bob]]
+    seen = [Positions(NOW + 100 * n * MS, np.float32(each).reshape(-1, 3)) for n, each in enumerate(places)]
+    (pairs,) = with_scans(load_pairs([MemoryRecording("take", lambda: SECOND, lambda: seen, teacher="positions")]))
+    assert [[person.id for person in pairs.people(n)] for n in range(6)] == [[], [0], [1, 0], [0, 1], [], [2]]
+    np.testing.assert_allclose(pairs.places(2), [bob, ann])
+    assert len(pairs.room) == len(pairs.scan(0)) == len(pairs.people(1)[0].points) == 0
+    np.testing.assert_allclose(np.median(pairs.scan(1), axis=0), (1, 1, 0.86), atol=0.03)

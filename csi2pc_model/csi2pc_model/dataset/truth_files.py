@@ -12,7 +12,7 @@ POINT_BYTES = 12
 
 
 def write_truth(folder: Path, truth: Truth) -> None:
-    stamps, places = array("q"), array("f")
+    stamps, places, ids = array("q"), array("f"), array("q")
     part_starts = array("q", [0])  # in points; a part is a moment's cloud, or one person's points
     first_parts = array("q", [0])  # of each moment
     with (folder / "points.f32").open("wb", buffering=1 << 20) as file:
@@ -22,12 +22,14 @@ def write_truth(folder: Path, truth: Truth) -> None:
                 part_starts.append(part_starts[-1] + len(points))
             for person in moment.people:
                 places.extend(person.place)
+                ids.append(person.id)
             stamps.append(moment.stamp_ns)
             first_parts.append(len(part_starts) - 1)
     np.savez(
         folder / "truth.npz",
         stamps=np.array(stamps, np.int64),
         places=np.array(places, np.float32).reshape(-1, 3),
+        ids=np.array(ids, np.int64),
         part_starts=part_starts,
         first_parts=first_parts,
         room=truth.room,
@@ -43,7 +45,7 @@ class TruthFiles:
         self._folder = folder
         with np.load(folder / "truth.npz") as arrays:
             self.stamps, self.to_level, self.tilt = arrays["stamps"], arrays["to_level"], float(arrays["tilt"])
-            self._places = arrays["places"]
+            self._places, self._ids = arrays["places"], arrays["ids"]
             self._part_starts, self._first_parts = arrays["part_starts"], arrays["first_parts"]
 
     def room(self) -> Points:
@@ -54,12 +56,15 @@ class TruthFiles:
         return self._part(self._first_parts[moment])
 
     def places(self, moment: int) -> Points:
-        start, stop = self._first_parts[moment : moment + 2]
-        return self._places[start - moment : stop - moment - 1]  # every earlier part is a person, but one a moment
+        return self._places[self._rows_of_people(moment)]
 
     def people(self, moment: int) -> list[Person]:
-        first_person = self._first_parts[moment] + 1
-        return [Person(place, self._part(part)) for part, place in enumerate(self.places(moment), first_person)]
+        rows = self._rows_of_people(moment)
+        return [Person(self._places[row], self._part(row + moment + 1), int(self._ids[row])) for row in rows]
+
+    def _rows_of_people(self, moment: int) -> range:
+        """Every part is a person's, but for one cloud a moment."""
+        return range(self._first_parts[moment] - moment, self._first_parts[moment + 1] - moment - 1)
 
     def _part(self, number: int) -> Points:
         start, stop = self._part_starts[number : number + 2].tolist()

@@ -11,6 +11,7 @@ import numpy as np
 from csi2pc_model.csi.rate_limiter import RateLimiter
 from csi2pc_model.files import cache_folder
 from csi2pc_model.truth.following import COASTING_S, Follower
+from csi2pc_model.truth.identities import Identities
 from csi2pc_model.truth.levelling import moved
 from csi2pc_model.truth.presence import History, Stay
 from csi2pc_model.truth.sampling import Sample
@@ -35,10 +36,7 @@ def find_truth(observations: Callable[[], Iterable[Observation]], to_level: Matr
     if first is None:
         return Truth(NO_POINTS, [], given)
     if isinstance(first, Positions):
-        limiter = RateLimiter(MOST_POSITIONS_HZ)
-        due = (seen for seen in chain([first], stream) if limiter.due(seen.stamp_ns))
-        positions = (seen for seen in due if isinstance(seen, Positions))
-        return Truth(NO_POINTS, (_placed(seen, given) for seen in positions), given)
+        return Truth(NO_POINTS, _moments_of_positions(chain([first], stream), given), given)
     sample = Sample()
     for scan in _scans(chain([first], stream)):
         sample.add(scan)
@@ -51,10 +49,13 @@ def _scans(observations: Iterable[Observation]) -> Iterator[Scan]:
     return (seen for seen in observations if isinstance(seen, Scan) and len(seen.points))
 
 
-def _placed(positions: Positions, to_level: Matrix) -> Moment:
-    places = moved(np.nan_to_num(positions.places), to_level)
-    places[np.isnan(positions.places[:, 2]), 2] = np.nan
-    return Moment(positions.stamp_ns, [Person(place) for place in places])
+def _moments_of_positions(observations: Iterable[Observation], to_level: Matrix) -> Iterator[Moment]:
+    limiter, identities = RateLimiter(MOST_POSITIONS_HZ), Identities()
+    for seen in observations:
+        if isinstance(seen, Positions) and limiter.due(seen.stamp_ns):
+            places = moved(np.nan_to_num(seen.places), to_level)
+            places[np.isnan(seen.places[:, 2]), 2] = np.nan
+            yield Moment(seen.stamp_ns, identities.people_at(places))
 
 
 def _follow(scans: Iterator[Scan], survey: Survey, start_ns: int) -> Truth:
@@ -93,18 +94,18 @@ def _moments(waiting: IO[bytes], count: int, stays: list[Stay], planar: bool) ->
         for _ in range(count):
             stamp_ns, seconds, views, cloud = pickle.load(waiting)
             people = []
-            for stay in stays:
+            for number, stay in enumerate(stays):
                 if stay.first_s <= seconds <= stay.last_s:
-                    points = np.concatenate([NO_POINTS, *(views[number] for number in views.keys() & stay.tracks)])
+                    points = np.concatenate([NO_POINTS, *(views[track] for track in views.keys() & stay.tracks)])
                     place = middle(points) if len(points) else stay.place_at(seconds)
-                    people.append(_person(place, points, planar))
+                    people.append(_person(number, place, points, planar))
             yield Moment(stamp_ns, people, cloud)
 
 
-def _person(place: Points, points: Points, planar: bool) -> Person:
+def _person(number: int, place: Points, points: Points, planar: bool) -> Person:
     if planar:
-        return Person(np.array([*place[:2], np.nan], np.float32))
-    return Person(place, points)
+        return Person(np.array([*place[:2], np.nan], np.float32), id=number)
+    return Person(place, points, number)
 
 
 class LiveTruth:
@@ -112,6 +113,7 @@ class LiveTruth:
 
     def __init__(self) -> None:
         self._sample = Sample()
+        self._identities = Identities()
         self._follower: Follower | None = None
         self._start_ns: int | None = None
         self._next_survey_s = FIRST_SURVEY_S
@@ -122,7 +124,7 @@ class LiveTruth:
         Raises InputError when the sensor is found to move with no poses.
         """
         if isinstance(observation, Positions):
-            return _placed(observation, np.eye(4))
+            return Moment(observation.stamp_ns, self._identities.people_at(observation.places))
         if not len(observation.points):
             return None
         if self._start_ns is None:
@@ -143,5 +145,5 @@ class LiveTruth:
         for track in follower.tracks:
             if track.person is not None and (seconds - track.seen_s <= COASTING_S or follower.is_hidden(track)):
                 points = moved(seen.get(track, NO_POINTS), back)
-                people.append(_person(moved(track.place, back), points, survey.planar))
+                people.append(_person(track.person, moved(track.place, back), points, survey.planar))
         return Moment(observation.stamp_ns, people)

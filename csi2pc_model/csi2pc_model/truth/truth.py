@@ -13,6 +13,7 @@ NO_POINTS: Points = np.empty((0, 3), np.float32)
 class Person(NamedTuple):
     place: Points  # (xyz): the middle of the person, with z NaN where the teacher has none
     points: Points = NO_POINTS  # empty unless the person was seen in 3D
+    id: int = 0  # the same from when they come in until they go out, and then not used again in the take
 
 
 class Moment(NamedTuple):
