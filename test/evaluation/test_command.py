@@ -55,7 +55,7 @@ def test_a_report_path_that_cannot_be_used_is_refused_before_any_work(csi2pc, tm
 
 
 def test_data_with_no_lidar_is_refused_and_leaves_no_report(csi2pc, trained, tmp_path):
-    write_bag(replace(simulate(Scenario(seconds=1)), scans=lambda: iter(())), tmp_path / "csi only")
+    write_bag(replace(simulate(Scenario(seconds=1)), read_observations=list), tmp_path / "csi only")
     message = csi2pc("evaluate", trained, tmp_path / "csi only", "--report", tmp_path / "r.html", fails=True).stderr
     assert "csi only" in message and "LiDAR" in message
     assert [path.name for path in tmp_path.iterdir()] == ["csi only"]

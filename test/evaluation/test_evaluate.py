@@ -16,8 +16,10 @@ from csi2pc_model.evaluation.scenes import scene_of
 from csi2pc_model.evaluation.summary import summarise
 from csi2pc_model.model.card import read_card
 from csi2pc_model.model.stream import Estimate
+from csi2pc_model.presets.common.prediction import UNKNOWN_COVARIANCE, Track
 from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.recordings.read import find_recordings
+from csi2pc_model.recordings.recording import MemoryRecording
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.training.examples import load_examples
@@ -55,14 +57,14 @@ def peeking(trained, room):
     def build(recording, change=lambda scan: scan):
         scans = list(recording.scans())
 
-        def estimate_window(window):
-            stamp = int(window[0].stamps[-1])
+        def estimate(stamp):
             points = change(min(scans, key=lambda scan: abs(scan.stamp_ns - stamp)).points)
             finite = points[np.isfinite(points).all(axis=1)]
             people = find_people(finite[surfaces.moving(finite)])
-            return Estimate(points, np.zeros(len(points)), people, 0.0, stamp, "lidar")
+            tracks = [Track(i, place, np.zeros(3), UNKNOWN_COVARIANCE, 1, "upright") for i, place in enumerate(people)]
+            return Estimate(points, np.zeros(len(points)), tracks, 0.0, stamp, "lidar")
 
-        return SimpleNamespace(folder=trained, card=read_card(trained), estimate_window=estimate_window)
+        return SimpleNamespace(folder=trained, card=read_card(trained), estimates=lambda _, ends: map(estimate, ends))
 
     return build
 
@@ -149,12 +151,11 @@ def test_someone_on_one_spot_is_a_person_and_a_moved_chair_is_not(trained, room,
 def test_a_renamed_excerpt_of_training_data_is_flagged_and_left_out(model, simulated):
     used = {source.name for source in model.card.trained_on if not source.held_out}
     whole = next(r for r in find_recordings([simulated / "R01/S01", simulated / "R01/S02"]) if r.name in used)
-    excerpt = replace(
-        whole,
-        name="innocent",
-        path=None,
-        packets=lambda: islice(whole.packets(), 500, 700),
-        scans=lambda: islice(whole.scans(), 50, 70),
+    excerpt = MemoryRecording(
+        "innocent",
+        lambda: islice(whole.packets(), 500, 700),
+        lambda: islice(whole.scans(), 50, 70),
+        frame_id=whole.frame_id,
     )
     mixed = scored(model, excerpt, take(1))
     assert {each["name"]: each["used_in"] for each in mixed["recordings"]} == {

@@ -11,9 +11,9 @@ from csi2pc_model.evaluation import table
 from csi2pc_model.evaluation.evaluate import Result, judged
 from csi2pc_model.evaluation.figures import COLUMN, FIGURES, FIXED, FIXED_WHOLE, METHODS, MODEL
 from csi2pc_model.evaluation.playback import Frame, write_page
-from csi2pc_model.evaluation.scoring import estimate_frame
 from csi2pc_model.evaluation.summary import Summary, flags
 from csi2pc_model.model.model import Model
+from csi2pc_model.model.stream import Estimate
 from csi2pc_model.truth.background import Background
 
 CLIPS = 3
@@ -31,11 +31,15 @@ def write_report(out: Path, model: Model, results: Sequence[Result], summary: Su
     shown = [*_clips(counted), *((result, frame) for _, result, frame in worst)]
     scenes = {result.pairs: result.scene for result, _ in shown}
     rooms = {pairs: room_in(pairs, scene.surfaces) for pairs, scene in scenes.items()}
+    estimates = {}
+    for pairs in rooms:
+        frames = sorted({frame for result, frame in shown if result.pairs is pairs})
+        estimates[pairs] = dict(zip(frames, model.estimates(pairs, pairs.ends[frames].tolist()), strict=True))
     stride = sum(len(result.scores) for result in results) // PLOTTED_FRAMES + 1
     write_page(
         out,
         "report.html",
-        [_frame(model, result, frame, rooms[result.pairs]) for result, frame in shown],
+        [_frame(estimates[result.pairs][frame], result, frame, rooms[result.pairs]) for result, frame in shown],
         played=len(shown) - len(worst),
         title=f"Evaluation of {model.folder.resolve().name}",
         simulated=summary["simulated"],
@@ -76,8 +80,8 @@ def _seconds(result: Result) -> NDArray[np.float64]:
     return (result.pairs.ends - result.pairs.ends[0]) / 1e9
 
 
-def _frame(model: Model, result: Result, frame: int, room: Background) -> Frame:
-    scan, estimate = result.pairs.scan(frame), estimate_frame(model, result.pairs, frame)
+def _frame(estimate: Estimate, result: Result, frame: int, room: Background) -> Frame:
+    scan = result.pairs.scan(frame)
     points = estimate.points[np.isfinite(estimate.points).all(axis=1)]
     label = f"{result.pairs.name} at {_seconds(result)[frame]:.1f} s{'' if estimate.familiar else ', unfamiliar CSI'}"
     return Frame(label, scan, points, room.moving(scan), room.moving(points))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Executor
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -49,18 +50,16 @@ def view_of_prediction(points: Points, people: Points, room: Background) -> View
     return View(Cloud(points), Cloud(points[room.moving(points)]), people)
 
 
-def estimate_frame(model: Model, pairs: Pairs, frame: int) -> Estimate:
-    return model.estimate_window(pairs.window_at(frame, model.card.network.window_s))
-
-
 def score_recording(model: Model, pairs: Pairs, scene: Scene, key_s: float, pool: Executor) -> Iterator[Scored]:
     room = room_in(pairs, scene.surfaces)
+    stream = model.estimates(pairs, pairs.ends.tolist())
     for frames in np.array_split(np.arange(len(pairs)), -(-len(pairs) // STRETCH_FRAMES)):
-        yield from _score_stretch(model, pairs, frames.tolist(), room, scene.examples, key_s, pool)
+        estimates = list(islice(stream, len(frames)))
+        yield from _score_stretch(estimates, pairs, frames.tolist(), room, scene.examples, key_s, pool)
 
 
 def _score_stretch(
-    model: Model,
+    estimates: list[Estimate],
     pairs: Pairs,
     frames: list[int],
     room: Background,
@@ -73,11 +72,10 @@ def _score_stretch(
     empty = view_of_prediction(examples.empty, join([]), room)
 
     scans = [pairs.scan(frame) for frame in frames]
-    estimates = [estimate_frame(model, pairs, frame) for frame in frames]
     predictions = list(pool.map(lambda estimate: view_of_prediction(estimate.points, estimate.people, room), estimates))
     keys = [window_key(pairs.window_at(frame, key_s), examples.basis) for frame in frames]
     retrieved = examples.retrieve(np.stack(keys))
-    # A model keeps no state, so its cloud for another frame is its cloud for shuffled CSI. No frame keeps its own.
+    # Shuffled CSI scores the model's estimates against other moments' truth. No frame keeps its own.
     order = np.random.default_rng(0).permutation(len(frames))
     other = np.roll(order, 1)[np.argsort(order)]
 

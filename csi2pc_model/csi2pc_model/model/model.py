@@ -68,13 +68,6 @@ class Model:
         traces = streams.window(packets, self.card.streams, self.card.network.window_s)
         return np.asarray(self.preset.features(Window(traces, self.sites)), np.float32)[None]
 
-    def estimate_window(self, traces: Sequence[streams.Trace]) -> Estimate:
-        stream = self.stream()
-        stream.add(traces)
-        estimate = stream.estimate()
-        assert estimate
-        return estimate
-
 
 def load(path: Path | str, precision: Precision = "auto") -> Model:
     """Open a model folder. `auto` is the fastest path that stays within 1 cm of `float32`."""
