@@ -1,10 +1,8 @@
 """Records CSI with LiDAR ground truth. The LiDAR's own driver runs separately."""
 
-from launch import LaunchContext, LaunchDescription
-from launch.actions import OpaqueFunction
-from launch_ros.actions import Node
+from launch import LaunchDescription
 
-from csi2pc_ros.launching import arguments, node
+from csi2pc_ros.launching import Launch, launch_description, texts
 
 # Each is a parameter of the recorder, and if left empty has its value from the parameter file.
 RECORDER = {
@@ -19,20 +17,21 @@ RECORDER = {
 }
 
 
-def nodes(context: LaunchContext) -> list[Node]:
-    given = context.launch_configurations
+def add_nodes(launch: Launch) -> None:
+    given = launch.given
     topics = {"csi": given["csi_topic"], "lidar": given["lidar_topic"]}
-    actions = [node(context, "recorder", topics, last=True, **{name: given[name] for name in RECORDER})]
+    launch.add_node("recorder", topics, {name: given[name] for name in RECORDER}, finishes=True)
     if given["source"] not in ("", "none"):
-        actions.append(node(context, "csi_driver", topics, source=given["source"], wait_for_subscribers=1))
-    return actions
+        driver = {"source": given["source"], "receiver": given["receiver"], "wait_for_subscribers": 1}
+        launch.add_node("csi_driver", topics, driver)
 
 
 def generate_launch_description() -> LaunchDescription:
-    declared = arguments(
+    arguments = texts(
         source="A radio's port or address, or simulator; else something must already publish the CSI",
+        receiver="The name of that radio. Each of several needs its own",
         lidar_topic="The LiDAR's or depth camera's PointCloud2 topic; else lidar",
         csi_topic="The CSI topic; else csi",
         **RECORDER,
     )
-    return LaunchDescription([*declared, OpaqueFunction(function=nodes)])
+    return launch_description(__file__, arguments, add_nodes)

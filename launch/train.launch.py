@@ -1,10 +1,8 @@
 """Trains from `ros2 bag play`: started by the trainer for bag:=, or else by you in another terminal."""
 
-from launch import LaunchContext, LaunchDescription
-from launch.actions import OpaqueFunction
-from launch_ros.actions import Node
+from launch import LaunchDescription
 
-from csi2pc_ros.launching import arguments, node
+from csi2pc_ros.launching import Launch, launch_description, texts
 
 # Each is a parameter of the trainer, and if left empty has its value from the parameter file.
 TRAINER = {
@@ -19,17 +17,19 @@ TRAINER = {
 }
 
 
-def nodes(context: LaunchContext) -> list[Node]:
-    given = context.launch_configurations
+def add_nodes(launch: Launch) -> None:
+    given = launch.given
     topics = {"csi": given["csi_topic"], "lidar": given["lidar_topic"]}
-    parameters = {name: given[name] for name in TRAINER} | {f"bag_{name}_topic": topics[name] for name in topics}
-    return [node(context, "trainer", topics, last=True, **parameters)]
+    parameters = {name: given[name] for name in TRAINER}
+    parameters |= {"bag_csi_topic": given["csi_topic"], "bag_lidar_topic": given["lidar_topic"]}
+    # A trainer that was killed has lost what it heard, so there is nothing to go on with.
+    launch.add_node("trainer", topics, parameters, finishes=True, restarts=False)
 
 
 def generate_launch_description() -> LaunchDescription:
-    declared = arguments(
+    arguments = texts(
         **TRAINER,
         lidar_topic="The ground truth's PointCloud2 topic; else a bag's only one, or lidar",
         csi_topic="The CSI topic; else all of a bag's, or csi",
     )
-    return LaunchDescription([*declared, OpaqueFunction(function=nodes)])
+    return launch_description(__file__, arguments, add_nodes)

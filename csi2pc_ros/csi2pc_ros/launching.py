@@ -1,61 +1,147 @@
-"""What the launch files share.
+"""What the launch files share: their common arguments, the check of what was given, and our nodes as actions.
 
-`ros2 launch` runs under the system's Python, not the venv's, so this and they import only ROS and the standard library.
+`ros2 launch` runs under the system's Python, not the venv's, so this and they import only what ROS itself needs.
 """
 
+import difflib
+import sys
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import yaml
 from ament_index_python import get_package_share_path
-from launch import LaunchContext
-from launch.actions import DeclareLaunchArgument, Shutdown
-from launch.events.process import ProcessExited
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from csi2pc_ros.supervisor import RESTART_DELAY_S, Supervisor
+
 SHARE = get_package_share_path("csi2pc_ros")
-SWITCH = ["true", "false", "True", "False"]
+CONFIG = SHARE / "config" / "csi2pc.yaml"
+# Settings that launch and launch_ros keep among a launch file's arguments.
+BUILT_IN_ARGUMENTS = (
+    "emulate_tty",
+    "launch-prefix",
+    "launch-prefix-filter",
+    "ros_namespace",
+    "sigkill_timeout",
+    "sigterm_timeout",
+)
 
 
-def arguments(**descriptions: str) -> list[DeclareLaunchArgument]:
-    """Arguments that are empty by default, and then those of every launch file."""
-    config = str(SHARE / "config" / "csi2pc.yaml")
-    return [
-        *(DeclareLaunchArgument(name, default_value="", description=text) for name, text in descriptions.items()),
-        DeclareLaunchArgument("config", default_value=config, description="The parameters of every node"),
-        DeclareLaunchArgument("namespace", default_value="", description="The namespace of every node and topic"),
-        DeclareLaunchArgument(
-            "use_sim_time", default_value="false", choices=SWITCH, description="Take time from /clock"
-        ),
+def texts(**descriptions: str) -> list[DeclareLaunchArgument]:
+    """Arguments that are empty by default."""
+    return [DeclareLaunchArgument(name, default_value="", description=text) for name, text in descriptions.items()]
+
+
+def switch(name: str, default: bool, description: str) -> DeclareLaunchArgument:
+    choices = ["true", "false", "True", "False"]
+    return DeclareLaunchArgument(name, default_value=str(default).lower(), choices=choices, description=description)
+
+
+class Launch:
+    """One run of a launch file: the arguments that it was given, and the processes that it adds."""
+
+    def __init__(self, given: Mapping[str, str], supervisor: Supervisor) -> None:
+        self.given = given
+        self._supervisor = supervisor
+
+    def is_on(self, name: str) -> bool:
+        return self.given[name].lower() == "true"
+
+    def add_node(
+        self,
+        executable: str,
+        topics: Mapping[str, str],
+        parameters: Mapping[str, str | int],
+        *,
+        finishes: bool = False,
+        restarts: bool = True,
+    ) -> None:
+        """Add one of our nodes. If it `finishes`, as a recorder does, the others are stopped when it has.
+
+        Parameters and remappings that are empty or off are left out. Text stays text, whatever YAML would make of it.
+        """
+        typed = {name: ParameterValue(value, value_type=type(value)) for name, value in parameters.items() if value}
+        node = Node(
+            package="csi2pc_ros",
+            executable=executable,
+            namespace=self.given["namespace"],
+            parameters=[self.given["config"], typed | {"use_sim_time": self.is_on("use_sim_time")}],
+            remappings=[(name, topic) for name, topic in topics.items() if topic],
+            output="screen",
+            respawn=restarts,
+            respawn_delay=RESTART_DELAY_S,
+        )
+        self._supervisor.supervise(node, finishes=finishes, restarts=restarts)
+
+    def add_viewer(self, viewer: Node) -> None:
+        """Add a window, which the user may close without ending anything."""
+        self._supervisor.accompany(viewer)
+
+
+def launch_description(
+    file: str, arguments: list[DeclareLaunchArgument], add_nodes: Callable[[Launch], None]
+) -> LaunchDescription:
+    """The description of the launch file `file`. `add_nodes` raises ValueError for arguments that it cannot use."""
+    declared = [
+        *arguments,
+        DeclareLaunchArgument("config", default_value=str(CONFIG), description="The parameters of every node"),
+        *texts(namespace="The namespace of every node and topic"),
+        switch("use_sim_time", False, "Take time from /clock"),
     ]
 
+    def start(context: LaunchContext) -> list[Action]:
+        supervisor = Supervisor()
+        given = context.launch_configurations
+        try:
+            _check_names(Path(file), [argument.name for argument in declared], context)
+            if not Path(given["config"]).is_file():
+                raise ValueError(f"{given['config']}: is no parameter file")
+            add_nodes(Launch(given, supervisor))
+        except ValueError as error:
+            return supervisor.refuse(str(error))
+        return supervisor.actions()
 
-def end_on_failure(event: ProcessExited, context: LaunchContext) -> None:
-    if event.returncode and not context.is_shutdown:
-        raise RuntimeError(f"{event.process_name} stopped; its last message says why")
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])
 
 
-def end_with_it(event: ProcessExited, context: LaunchContext) -> Shutdown | None:
-    end_on_failure(event, context)
-    return None if context.is_shutdown else Shutdown(reason=f"{event.process_name} has finished")
+def _check_names(file: Path, declared: list[str], context: LaunchContext) -> None:
+    """Refuse an argument that the file does not take.
 
-
-def node(
-    context: LaunchContext, executable: str, topics: dict[str, str], *, last: bool = False, **parameters: str | int
-) -> Node:
-    """One of our nodes. Its failure ends the launch, and if it is the `last` so does its success.
-
-    Parameters and remappings that are empty or off are left out. Text stays text, whatever YAML would make of it.
+    A file that is included also sees all the arguments of the file that includes it. There a name can only be
+    suspected, if it is like one of ours, and gets a warning.
     """
-    given = context.launch_configurations
-    if not Path(given["config"]).is_file():
-        raise ValueError(f"{given['config']}: is no parameter file")
-    typed = {name: ParameterValue(value, value_type=type(value)) for name, value in parameters.items() if value}
-    return Node(
-        package="csi2pc_ros",
-        executable=executable,
-        namespace=given["namespace"],
-        parameters=[given["config"], typed | {"use_sim_time": given["use_sim_time"].lower() == "true"}],
-        remappings=[(name, topic) for name, topic in topics.items() if topic],
-        output="screen",
-        on_exit=end_with_it if last else end_on_failure,
-    )
+    on_its_own = _is_run_on_its_own(file)
+    names = [word.partition(":=")[0] for word in context.argv] if on_its_own else context.launch_configurations
+    parameters = _parameter_names()
+    for name in names:
+        if name in declared or name in BUILT_IN_ARGUMENTS:
+            continue
+        meant = difflib.get_close_matches(name, declared, n=1, cutoff=0.8)
+        if meant:
+            advice = f"did you mean {meant[0]}:=?"
+        else:
+            advice = f"it takes {', '.join(declared)}, and the nodes' other parameters go in the file of config:="
+        message = f"{file.name} takes no argument {name}:=; {advice}"
+        if on_its_own:
+            raise ValueError(message)
+        if meant or name in parameters:
+            get_logger("csi2pc").warning(message)
+
+
+def _is_run_on_its_own(file: Path) -> bool:
+    """Whether the command line names this launch file, with our package or by its path."""
+    if "csi2pc_ros" in sys.argv and file.name in sys.argv:
+        return True
+    paths = [Path(word) for word in sys.argv if word.endswith(file.name) and ":=" not in word]
+    return any(path.resolve() == file.resolve() for path in paths)
+
+
+def _parameter_names() -> set[str]:
+    names = set()
+    for node in yaml.safe_load(CONFIG.read_text()).values():
+        names |= set(node["ros__parameters"])
+    return names

@@ -16,8 +16,9 @@ from sensor_msgs.msg import PointCloud2
 from csi2pc_model.choices import Precision
 from csi2pc_model.csi.rate_limiter import RateLimiter
 from csi2pc_model.errors import InputError
-from csi2pc_model.live.arrival import MessageInfo
+from csi2pc_model.live.arrival import BurstWatch, MessageInfo
 from csi2pc_model.live.buffer import LiveBuffer
+from csi2pc_model.live.receivers import ReceiverWatch
 from csi2pc_model.model.card import read_card
 from csi2pc_model.model.model import Model, load
 from csi2pc_model.model.stream import UNFAMILIAR, Estimate
@@ -62,6 +63,8 @@ class ModelNode(BaseNode[ModelSettings]):
         self._model = self._streamed = self._load(folder)  # load_model replaces the first, on another thread
         self._stream = self._model.stream()
         self._buffer = LiveBuffer(settings.rate, settings.timeout, settings.live_only)
+        self._receivers = ReceiverWatch(lambda: self.count_publishers_of("csi"))
+        self._bursts = BurstWatch()
         self._counts = Counter({"packets": 0, "clouds": 0, "withheld": 0})
         self._latest = Status(WARN, "no cloud yet")
         self._due = False
@@ -93,13 +96,15 @@ class ModelNode(BaseNode[ModelSettings]):
         executor.shutdown()
         loader.destroy_node()
 
-    def _hear(self, message: Csi, _info: MessageInfo) -> None:
+    def _hear(self, message: Csi, info: MessageInfo) -> None:
         try:
             packet = csi_packet(message)
         except InputError as error:
             self._counts[f"skipped: {error.cause}"] += 1
             return
         self._counts["packets"] += 1
+        self._receivers.add(packet, info)
+        self._bursts.add(info.received_ns)
         if self._buffer.add(packet, time.monotonic_ns()) and not self._due:
             self._due = True
             self.soon(self._predict)  # with any backlog read first, a slow model skips frames and never lags
@@ -124,9 +129,9 @@ class ModelNode(BaseNode[ModelSettings]):
             estimate = self._newest_estimate()
         except InputError as error:
             return Status(ERROR, f"mismatched CSI: {self.advice(error)}")
-        stale = self._buffer.stale(self.now_ns())
-        if stale:
-            return Status(ERROR, stale)
+        fault = self._receivers.name_clash() or self._buffer.stale(self.now_ns())
+        if fault:
+            return Status(ERROR, fault)
         if not estimate:
             return Status(ERROR, f"mismatched CSI: {self._stream.sorter.mismatch().cause}")
         values = {"novelty": f"{estimate.novelty:.2f}", "people": len(estimate.people)}
@@ -142,6 +147,10 @@ class ModelNode(BaseNode[ModelSettings]):
             return Status(WARN, f"publishing, though {doubt}", values)
         if self._buffer.off_clock:
             return Status(WARN, f"publishing from CSI that may be a replay: {self._buffer.clock_notice}", values)
+        pause_s = self._bursts.pause_s
+        if pause_s > 2 / self.settings.rate:
+            bursts = f"the CSI comes in bursts {pause_s:.1f} s apart; look for a buffered pipe or a poor link"
+            return Status(WARN, f"publishing under {self.settings.rate:g} clouds a second: {bursts}", values)
         return Status(OK, "publishing", values)
 
     def status(self) -> Status:

@@ -69,6 +69,10 @@ class BaseNode(Node, Generic[NodeSettings]):
     def now_ns(self) -> int:
         return self.get_clock().now().nanoseconds
 
+    def count_publishers_of(self, topic: str) -> int:
+        """Unlike `count_publishers`, this follows a remapping."""
+        return self.count_publishers(self.resolve_topic_name(topic))
+
     def advice(self, error: InputError) -> str:
         """An error's cause, completed with this node's name for the setting that mends it."""
         return with_option(error.cause, error.option, self.settings.spell)

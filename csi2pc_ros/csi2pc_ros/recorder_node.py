@@ -1,7 +1,7 @@
 """Records CSI with its LiDAR ground truth, one bag a take."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -12,6 +12,7 @@ from std_srvs.srv import Trigger
 from csi2pc_model.dataset.pairing import TOLERANCE_S
 from csi2pc_model.errors import InputError
 from csi2pc_model.live.arrival import ArrivalEstimator, MessageInfo
+from csi2pc_model.live.receivers import ReceiverWatch
 from csi2pc_model.live.synchroniser import Synchroniser
 from csi2pc_model.live.take import Take, upright_frame
 from csi2pc_model.recordings.bag_format import typestore
@@ -74,6 +75,7 @@ class Recorder(BaseNode[RecorderSettings]):
         self._packets = PacketCache()
         self._synchroniser = Synchroniser(self._packets.between, settings.tolerance, settings.lidar_shift)
         self._lidar = LidarReader(self)
+        self._receivers = ReceiverWatch(lambda: self.count_publishers_of("csi"))
         self._packet_arrivals = ArrivalEstimator()
         self._scan_arrivals = ArrivalEstimator()
         self._packet_heard_at = self._scan_heard_at = -float("inf")
@@ -100,6 +102,11 @@ class Recorder(BaseNode[RecorderSettings]):
             self.get_logger().warning(f"dropping a {error}", throttle_duration_sec=10)
             return
         self._packet_heard_at = time.monotonic()
+        self._receivers.add(packet, info)
+        if self._receivers.is_shared(packet.receiver):  # nothing could tell the radios apart again in the bag
+            self._bad_packets += 1
+            self._packet_arrivals = ArrivalEstimator()  # it took the turns between their counts for lost messages
+            return
         self._packets.add(message.header, packet)
         self._synchroniser.add_packet(packet, arrival_ns)
         if self.take:
@@ -122,6 +129,8 @@ class Recorder(BaseNode[RecorderSettings]):
 
     def _on_timer(self) -> None:
         self._save()
+        if self.take:
+            self.take.silent_receivers.update(self._receivers.silent())
         if self.take and 0 < self.settings.seconds <= self.take.seconds:
             self._finish()
             if self.settings.autostart:
@@ -159,6 +168,7 @@ class Recorder(BaseNode[RecorderSettings]):
             raise InputError(self.take.path, "is still being recorded; stop it first")
         self._save(wait=False)  # scans from before the take stay out of it
         self.take = Take(Path(self.settings.out).expanduser().absolute(), self.labels)
+        self._receivers.forget_silent()
         for packet in self._synchroniser.start_take(time.time_ns()):
             self.take.add_packet(packet)
         return str(self.take.path)
@@ -179,6 +189,8 @@ class Recorder(BaseNode[RecorderSettings]):
         summary = f"saved {take}"
         if not take.pairs:
             summary += "; with no pairs it cannot be trained on"
+        if take.silent_receivers:
+            summary += f"; {_fell_silent(take.silent_receivers)} during it"
         self.get_logger().info(printable(summary))
         return summary
 
@@ -201,14 +213,18 @@ class Recorder(BaseNode[RecorderSettings]):
             offset = f"clock offset {self._synchroniser.clock.lag_ns / 1e9:+.3f} s"
             self.get_logger().info(printable(f"{self.take}; so far {dropped}; {offset}"))
 
-    def _silences(self) -> list[str]:
+    def _input_faults(self) -> list[str]:
         since = time.monotonic() - SILENT_S
-        silences = []
+        faults = []
         if self._packet_heard_at < since:
-            silences.append(silence(self, Csi, "csi"))
+            faults.append(silence(self, Csi, "csi"))
+        elif self._receivers.name_clash():
+            faults.append(self._receivers.name_clash())
+        elif self._receivers.silent():
+            faults.append(_fell_silent(self._receivers.silent()))
         if self._scan_heard_at < since:
-            silences.append(silence(self, PointCloud2, "lidar"))
-        return silences
+            faults.append(silence(self, PointCloud2, "lidar"))
+        return faults
 
     def _figures(self) -> dict[str, object]:
         synchroniser = self._synchroniser
@@ -226,14 +242,18 @@ class Recorder(BaseNode[RecorderSettings]):
 
     def status(self) -> Status:
         doing = "recording" if self.take else "waiting for the start service"
-        silences = self._silences()
-        if silences:
-            return Status(ERROR, f"{doing}, but {'; '.join(silences)}", self._figures())
+        faults = self._input_faults()
+        if faults:
+            return Status(ERROR, f"{doing}, but {'; '.join(faults)}", self._figures())
         if self._synchroniser.fault:
             return Status(ERROR, f"{doing}, but scans do not pair: {self._synchroniser.fault}", self._figures())
         if self._synchroniser.clock.notice:
             return Status(WARN, f"{doing}; {self._synchroniser.clock.notice}", self._figures())
         return Status(OK, doing, self._figures())
+
+
+def _fell_silent(receivers: Iterable[str]) -> str:
+    return " and ".join(f"the receiver {name!r} fell silent" for name in sorted(receivers))
 
 
 def main() -> None:

@@ -1,6 +1,9 @@
 """Runs a node until it is stopped, and ends it cleanly."""
 
+import os
 import signal
+import sys
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
@@ -32,6 +35,11 @@ def run(make_node: Callable[[], AnyNode], settings_type: type[Settings]) -> AnyN
             executor = events_executor()
             node = make_node()
             _spin(node, executor)
+    except Exception:
+        if node is None:
+            raise
+        traceback.print_exc()
+        sys.exit(os.EX_SOFTWARE)  # a launch file starts the node again after any exit status but 1
     finally:
         rclpy.try_shutdown()
     return node

@@ -112,7 +112,7 @@ class Trainer(BaseNode[TrainerSettings]):
         if not self.running:
             return
         player = self._player
-        has_publisher = self.count_publishers(self.resolve_topic_name(self._topics[CSI_TOPIC])) > 0
+        has_publisher = self.count_publishers_of(self._topics[CSI_TOPIC]) > 0
         if player:
             found = player.ready() and has_publisher
             if player.paused and not found:

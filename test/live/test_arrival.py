@@ -1,7 +1,7 @@
 import pytest
 from recordings.rig import MS
 
-from csi2pc_model.live.arrival import ArrivalEstimator, MessageInfo
+from csi2pc_model.live.arrival import ArrivalEstimator, BurstWatch, MessageInfo
 
 
 @pytest.mark.parametrize("senders_clock", [0, 5000, -5000])
@@ -33,3 +33,20 @@ def test_lost_messages_are_counted(heard, lost):
     for message in heard.split():
         estimator.arrival_ns(message[0], MessageInfo(0, 0, int(message[1:])))
     assert estimator.lost == lost
+
+
+@pytest.mark.parametrize(
+    ("received_ms", "pause_s"),
+    [
+        (range(0, 9000, 10), 0),
+        ([ms // 1000 * 1000 for ms in range(0, 9000, 10)], 1.0),
+        ([*range(0, 1000, 10), *range(5000, 6000, 10)], 0),
+        ([*range(0, 6000, 1000), *range(6000, 11000, 10)], 0),
+    ],
+    ids=["steady", "bursts", "one dropout", "bursts that have ended"],
+)
+def test_only_repeated_pauses_are_bursts(received_ms, pause_s):
+    watch = BurstWatch()
+    for ms in received_ms:
+        watch.add(ms * MS)
+    assert watch.pause_s == pause_s

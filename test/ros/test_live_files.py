@@ -29,8 +29,10 @@ def test_the_parameter_file_holds_every_default(node):
 
 
 def test_launch_files_import_only_what_the_systems_python_has():
-    known = {*sys.stdlib_module_names, "ament_index_python", "launch", "launch_ros", "csi2pc_ros.launching"}
-    for file in [*ROOT.glob("launch/*.py"), ROOT / "csi2pc_ros/csi2pc_ros/launching.py"]:
+    ours = ["launching", "supervisor"]
+    known = {*sys.stdlib_module_names, "ament_index_python", "launch", "launch_ros", "yaml"}
+    known |= {f"csi2pc_ros.{name}" for name in ours}
+    for file in [*ROOT.glob("launch/*.py"), *(ROOT / f"csi2pc_ros/csi2pc_ros/{name}.py" for name in ours)]:
         for line in ast.walk(ast.parse(file.read_text())):
             if isinstance(line, ast.Import | ast.ImportFrom):
                 for module in [line.module] if isinstance(line, ast.ImportFrom) else [name.name for name in line.names]:

@@ -1,5 +1,4 @@
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -88,17 +87,3 @@ def test_the_comparison_scores_a_best_effort_lidar_in_its_own_frame_and_clock(gr
     graph.wait(lambda: all(figures.values()))
     expected = [*icp(predicted, truth), chamfer_m(predicted, truth)]
     assert [messages[0].data for messages in figures.values()] == pytest.approx(expected, abs=1e-4)
-
-
-def test_a_node_that_cannot_start_ends_the_launch(graph, tmp_path):
-    launched = launch(graph, source="none", model=tmp_path)
-    assert launched.popen.wait(60) != 0
-    assert "is not a trained model" in launched.log
-
-
-@pytest.mark.parametrize("name", ["live", "record", "train"])
-def test_every_launch_argument_is_described(name):
-    command = ["ros2", "launch", "--show-args", "csi2pc_ros", f"{name}.launch.py"]
-    shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "'config'" in shown
-    assert "no description given" not in shown

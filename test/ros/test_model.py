@@ -139,10 +139,10 @@ def test_bad_streams_stop_the_output_and_say_why(graph, model):
 
 
 def test_best_effort_publishers_that_appear_together_are_each_heard_once(graph, model):
-    node = graph.start("model", model=model.folder)
-    reliable = graph.publisher(Csi, "csi")
     best_effort = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
     others = [graph.node.create_publisher(Csi, "csi", best_effort) for _ in range(12)]
+    node = graph.start("model", model=model.folder)
+    reliable = graph.publisher(Csi, "csi")
     graph.wait(lambda: all(publisher.get_subscription_count() for publisher in others))
     graph.wait(lambda: reliable.get_subscription_count() == 2)
     graph.status("model")  # by now the node has found the publishers too
@@ -153,6 +153,27 @@ def test_best_effort_publishers_that_appear_together_are_each_heard_once(graph, 
     graph.wait(lambda: int(graph.figures("model")["packets"]) >= 65)
     assert graph.figures("model")["packets"] == "65"
     assert node.stop() == 0
+
+
+def test_bursts_and_two_radios_under_one_name_are_reported(graph, model):
+    clouds, packets = graph.collect(PointCloud2, "csi2pc/points"), walk(1)
+    graph.start("model", model=model.folder, timeout=30)
+    csi = graph.publisher(Csi, "csi")
+    timer = graph.node.create_timer(1.0, lambda: send(csi, ending_at(packets, time.time_ns())))
+    assert graph.status("model", "the CSI comes in bursts").level == DiagnosticStatus.WARN
+    timer.cancel()
+
+    twin = graph.publisher(Csi, "csi")
+
+    def send_from_both():
+        for publisher in (csi, twin):
+            send(publisher, ending_at(packets[:1], time.time_ns()))
+
+    graph.node.create_timer(0.01, send_from_both)
+    assert graph.status("model", "several publishers use the receiver name 'csi'").level == DiagnosticStatus.ERROR
+    clouds.clear()
+    graph.spin(0.4)
+    assert not clouds
 
 
 def test_parameters_are_checked_and_another_model_loads_with_no_gap(graph, model, tmp_path):

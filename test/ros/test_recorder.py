@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from recordings.rig import BOOT, START, events, packet, training_pairs
 from sensor_msgs.msg import PointCloud2
@@ -170,15 +171,29 @@ def test_the_launch_file_records_a_bag_that_ros2_accepts(graph, tmp_path):
     assert f"csi2pc_msgs/msg/Csi | Count: {len(list(take.packets()))} " in info.log
 
 
-def test_it_counts_the_pairs_that_training_gets_when_a_receiver_dies(graph, tmp_path):
+def test_a_receiver_that_dies_is_named_and_the_pairs_are_those_that_training_gets(graph, tmp_path):
     recorder = graph.start("recorder", out=tmp_path)
     hall = [(ms, packet(ms, receiver="hall")) for ms in range(1, 1000, 10)]
     rig = Rig(graph)
     rig.play(sorted(events(4000) + hall, key=lambda event: event[0]))
     rig.wait_for(packets_in_take=500)
+    assert "recording, but the receiver 'hall' fell silent" in recorder.log
     summary = graph.call(Trigger, "recorder/stop").message
     assert recorder.stop() == 0
     (take,) = find_recordings([tmp_path])
-    assert "500 packets, 12 pairs" in summary
+    assert "500 packets, 12 pairs; the receiver 'hall' fell silent" in summary
     assert len(training_pairs(take.path)) == 12
     assert len(list(take.scans())) == 40
+
+
+def test_two_drivers_under_one_name_are_an_error_until_each_has_its_own(graph, tmp_path):
+    graph.start("recorder", out=tmp_path, autostart=False)
+    graph.start("csi_driver")
+    twin = graph.start("csi_driver", "-r", "__node:=twin", "-r", "lidar:=other")
+    assert graph.status("recorder", "several publishers use the receiver name 'csi'").level == DiagnosticStatus.ERROR
+    twin.stop()
+    graph.start("csi_driver", "-r", "__node:=hall", "-r", "lidar:=other", receiver="hall")
+    graph.status("hall", "fit to use")
+    graph.wait(lambda: graph.status("recorder").level == DiagnosticStatus.OK)
+    dropped = graph.figures("recorder")["dropped_packets"]
+    assert graph.figures("recorder")["dropped_packets"] == dropped

@@ -1,8 +1,12 @@
-"""When messages really arrived, and how many were lost, going by what the middleware says of each."""
+"""How a topic's messages arrive: when they really did, how many were lost, and whether they come in bursts."""
 
+from collections import deque
+from statistics import median
 from typing import NamedTuple
 
 DRIFT = 1e-3  # seconds a second: more than two computers' clocks drift apart
+PAUSE_NS = 200_000_000  # a shorter wait for the next message is only jitter
+BURSTS_WITHIN_NS = 5_000_000_000
 
 
 class MessageInfo(NamedTuple):
@@ -48,3 +52,31 @@ class ArrivalEstimator:
         # With one sender, a lower number means that it has restarted. With several it may just be another's count.
         if number > self._number or (known and len(self._senders) == 1):
             self._number = number
+
+
+class _Pause(NamedTuple):
+    end_ns: int
+    length_ns: int
+
+
+class BurstWatch:
+    """Notices messages that come in bursts, as from a buffered pipe or a poor link."""
+
+    def __init__(self) -> None:
+        self._last_ns: int | None = None
+        self._pauses: deque[_Pause] = deque()  # the recent ones
+
+    def add(self, received_ns: int) -> None:
+        if self._last_ns is not None and received_ns - self._last_ns > PAUSE_NS:
+            self._pauses.append(_Pause(received_ns, received_ns - self._last_ns))
+        self._last_ns = received_ns
+        while self._pauses and abs(received_ns - self._pauses[0].end_ns) > BURSTS_WITHIN_NS:
+            self._pauses.popleft()
+
+    @property
+    def pause_s(self) -> float:
+        """The usual pause, if there were several and they took up half of the recent time. Otherwise 0."""
+        lengths_ns = [pause.length_ns for pause in self._pauses]
+        if len(lengths_ns) < 3 or sum(lengths_ns) < BURSTS_WITHIN_NS / 2:
+            return 0.0
+        return median(lengths_ns) / 1e9

@@ -22,6 +22,7 @@ class Take:
         self.path = _unused_path(folder, time.strftime("take-%Y%m%d-%H%M%S"))
         self.packets = 0
         self.pairs = 0  # that training will get
+        self.silent_receivers: set[str] = set()  # that fell silent at some time
         self._receivers: set[str] = set()
         self._bag = BagWriter(self.path, labels, "")
         self._started = time.monotonic()
