@@ -13,6 +13,7 @@ from csi2pc_model.simulation.motion import make_people
 from csi2pc_model.simulation.paths import fresnel, room_paths
 from csi2pc_model.simulation.room import make_room
 from csi2pc_model.simulation.scenario import Scenario
+from csi2pc_model.simulation.scene import Movers
 
 CENTRE_HZ = 5.19e9
 WAVELENGTH = LIGHT_M_S / CENTRE_HZ
@@ -91,7 +92,7 @@ def test_a_persons_echo_is_far_weaker_than_the_room(number):
     channel = Channel(room, room.receivers[:1], CENTRE_HZ, OFFSETS_HZ)
     parts = make_people(Scenario(room=number), room)[0].parts(np.arange(0, 30, 0.2))
     echoes = (np.abs(channel.echoes(parts, present(parts))) ** 2).mean(axis=(1, 2))
-    assert -28 < 10 * np.log10(np.median(echoes) / np.mean(np.abs(channel.response([], 1)) ** 2)) < -14
+    assert -28 < 10 * np.log10(np.median(echoes) / np.mean(np.abs(channel.response(Movers([]), 1)) ** 2)) < -14
 
 
 def test_lidar_ranges_are_those_of_open3ds_ray_caster():
@@ -110,7 +111,7 @@ def test_lidar_ranges_are_those_of_open3ds_ray_caster():
     for centre, axes in zip(parts.centres[0], parts.axes[0], strict=True):
         add(o3d.geometry.TriangleMesh.create_sphere(resolution=40), axes, centre)
 
-    points = lidar.scan(room, lidar.room_beams(room), [parts], 0, np.random.default_rng(0))
+    points = lidar.ThinnedLidar(Scenario(room=3)).scan(Movers([parts]), 0)
     ranges = np.linalg.norm(points, axis=1)
     cast = scene.cast_rays(np.hstack([0 * points, points / ranges[:, None]]))["t_hit"].numpy()
     assert np.mean(np.abs(ranges - cast) < 4 * lidar.RANGE_NOISE_M) > 0.995

@@ -7,6 +7,10 @@ import numpy as np
 from csi2pc_model.simulation.room import Array
 from csi2pc_model.simulation.scenario import seeded
 
+# Shares of the body's height. A depth is half of the thickness from front to back.
+THIGH, SHIN = 0.245, 0.246
+THIGH_DEPTH, CHEST_DEPTH = 0.048, 0.066
+
 
 class Build(NamedTuple):
     height_m: float
@@ -24,7 +28,9 @@ class Pose(NamedTuple):
     elbow: Array
     hip: Array
     knee: Array
+    toes: Array  # up from level
     lean: Array  # (time,), the trunk forward
+    lowest_hips_m: Array  # (time,): a seat or the floor holds the hips at least this high
 
 
 class Parts(NamedTuple):
@@ -32,6 +38,15 @@ class Parts(NamedTuple):
 
     centres: Array  # (time, part, xyz)
     axes: Array  # (time, part, xyz, 3)
+
+    def volumes(self) -> Array:
+        """The product of each part's three radii (time, part), to which its volume is proportional."""
+        return np.linalg.norm(self.axes, axis=2).prod(axis=-1)
+
+    def middle(self) -> Array:
+        """The centre (time, xyz) of the whole body's volume."""
+        volumes = self.volumes()[..., None]
+        return (self.centres * volumes).sum(axis=1) / volumes.sum(axis=1)
 
 
 def make_build(subject: int) -> Build:
@@ -50,7 +65,7 @@ def rotation(axis: int, angle: Array) -> Array:
 
 
 def body_parts(build: Build, pose: Pose, place: Array, heading: Array, times: Array) -> Parts:
-    """Pose a body with its hips over `place` (time, xy) and its lower foot on the floor.
+    """Pose a body with its hips over `place` (time, xy) and its lower foot on the floor, unless the hips rest higher.
 
     Lengths are shares of the body's height, and each frame is forward, left, up.
     """
@@ -69,7 +84,7 @@ def body_parts(build: Build, pose: Pose, place: Array, heading: Array, times: Ar
     left = facing[..., 1] * sides[:, None]
 
     waist = part(trunk, np.zeros((len(times), 1, 3)), 0.12, 0.062, 0.092)
-    neck = part(trunk, waist - 0.02 * trunk[..., 2], 0.19, 0.066, 0.1)
+    neck = part(trunk, waist - 0.02 * trunk[..., 2], 0.19, CHEST_DEPTH, 0.1)
     axes[-1][..., 0] *= 1 + 0.025 * np.sin(2 * np.pi * build.breath_hz * times)[:, None, None]
     part(trunk, neck + 0.055 * trunk[..., 2], 0.108, 0.055 / build.girth, 0.045 / build.girth)
 
@@ -77,12 +92,13 @@ def body_parts(build: Build, pose: Pose, place: Array, heading: Array, times: Ar
     elbows = part(arm, neck - 0.015 * trunk[..., 2] + 0.105 * build.girth * left, -0.175, 0.028, 0.028)
     part(arm @ rotation(1, -pose.elbow), elbows, -0.2, 0.022, 0.022)
 
-    knees = part(facing @ rotation(1, -pose.hip), 0.05 * build.girth * left, -0.245, 0.048, 0.046)
-    ankles = part(facing @ rotation(1, pose.knee - pose.hip), knees, -0.246, 0.033, 0.031)
-    foot = facing @ rotation(1, np.full_like(pose.hip, np.pi / 2))
+    knees = part(facing @ rotation(1, -pose.hip), 0.05 * build.girth * left, -THIGH, THIGH_DEPTH, 0.046)
+    ankles = part(facing @ rotation(1, pose.knee - pose.hip), knees, -SHIN, 0.033, 0.031)
+    foot = facing @ rotation(1, np.pi / 2 - pose.toes)
     part(foot, ankles - 0.02 * facing[..., 0] - (0, 0, 0.02), 0.115, 0.02 / build.girth, 0.027)
 
-    hips = np.column_stack([place, build.height_m * (0.04 - ankles[..., 2].min(axis=1))])
+    standing_hips_m = build.height_m * (0.04 - ankles[..., 2].min(axis=1))
+    hips = np.column_stack([place, np.maximum(standing_hips_m, pose.lowest_hips_m)])
     return Parts(
         (hips[:, None] + build.height_m * np.concatenate(centres, axis=1)).astype(np.float32),
         (build.height_m * np.concatenate(axes, axis=1)).astype(np.float32),

@@ -5,8 +5,19 @@ from numpy.typing import NDArray
 
 from csi2pc_model.csi.phasor import phasor
 from csi2pc_model.simulation.body import Parts
-from csi2pc_model.simulation.paths import dipole, fresnel, image_cells, mirror, room_paths
+from csi2pc_model.simulation.paths import (
+    CHAIR_PATHS,
+    SCATTERERS_A_PIECE,
+    dipole,
+    fresnel,
+    furniture_scatterers,
+    image_cells,
+    mirror,
+    room_paths,
+    scattered,
+)
 from csi2pc_model.simulation.room import Array, Room
+from csi2pc_model.simulation.scene import Movers
 
 Complex = NDArray[np.complexfloating]
 
@@ -20,10 +31,9 @@ FAINT = 6.0  # a shadow that has fallen by e to this power is left out
 class Channel:
     def __init__(self, room: Room, antennas: Array, centre_hz: float, offsets_hz: Array) -> None:
         self.room, self.wavelength = room, LIGHT_M_S / centre_hz
+        self.antennas, self.frequencies_hz = antennas, centre_hz + offsets_hz
         self.paths = room_paths(room, antennas)
-        delays = self.paths.lengths[..., None] / LIGHT_M_S
-        responses = self.paths.amplitudes[..., None] * np.exp(-2j * np.pi * delays * (centre_hz + offsets_hz))
-        self.responses = responses.astype(np.complex64)  # (antenna, path, tone)
+        self.responses = self.across_band(self.paths.amplitudes, self.paths.lengths)  # (antenna, path, tone)
 
         # An echo may bounce once, before the body or after it.
         cells = image_cells(1)
@@ -34,18 +44,33 @@ class Channel:
         bins = np.arange(0, 4 * np.linalg.norm(room.size), DELAY_BIN_M)
         self.bin_responses = phasor(-2 * np.pi * bins[:, None] * offsets_hz / LIGHT_M_S)
 
-    def response(self, people: list[Parts], count: int) -> Complex:
-        """The channel (time, antenna, tone) at the `count` moments for which `people` are posed."""
+    def across_band(self, amplitudes: Array, lengths: Array) -> Complex:
+        """What paths of these amplitudes and lengths add at each tone, which is a new last axis."""
+        delays = lengths[..., None] / LIGHT_M_S
+        return (amplitudes[..., None] * np.exp(-2j * np.pi * delays * self.frequencies_hz)).astype(np.complex64)
+
+    def response(self, movers: Movers, count: int) -> Complex:
+        """The channel (time, antenna, tone) at the `count` moments for which `movers` are posed."""
         antennas, paths, tones = self.responses.shape
         passed = np.ones((count, antennas * paths), np.complex64)
         echoes = np.zeros((count, antennas, tones), np.complex64)
-        for parts in people:
+        for parts in movers.people:
             floor = parts.centres[..., :2]
             present = (np.minimum(floor, self.room.size[:2] - floor).min(axis=-1) / DOORWAY_M).clip(0, 1)
             passed *= self.transmission(parts, present.astype(np.float32))
             echoes += self.echoes(parts, present.astype(np.float32))
+        if movers.chair is not None:
+            passed.reshape(count, antennas, paths)[..., CHAIR_PATHS] = 0
+            echoes += self.chair_echoes(movers.chair)
         by_antenna = np.ascontiguousarray(passed.reshape(count, antennas, paths).transpose(1, 0, 2))
         return (by_antenna @ self.responses).transpose(1, 0, 2) + echoes
+
+    def chair_echoes(self, poses: Array) -> Complex:
+        """The echoes (time, antenna, tone) of a chair that is carried. Nobody shadows them."""
+        points, strengths = furniture_scatterers(self.room)
+        moved = points[:SCATTERERS_A_PIECE] @ poses[:, :3, :3].transpose(0, 2, 1) + poses[:, None, :3, 3]
+        gains, lengths = scattered(self.room.transmitter, moved[:, None], self.antennas[:, None])
+        return self.across_band(strengths[:SCATTERERS_A_PIECE] * gains, lengths).sum(axis=2)
 
     def transmission(self, parts: Parts, present: Array) -> Complex:
         """What is left of each path (time, path) after Fresnel diffraction round one body.
@@ -86,7 +111,7 @@ class Channel:
         bisector = to_source[..., source, :] + to_sink[..., sink, :]
         stretched = (bisector.reshape(*present.shape, -1, 3) @ parts.axes).reshape(bisector.shape)
         shortcut = magnitude(stretched)  # the surface is this much nearer than the centre, there and back
-        volume = np.linalg.norm(parts.axes, axis=2).prod(axis=-1)
+        volume = parts.volumes()
         strength = (SKIN_REFLECTION / 2 * volume * present)[..., None, None] * (magnitude(bisector) / shortcut) ** 2
         lengths = source_m[..., source] + sink_m[..., sink] - shortcut
         amplitudes = strength * source_gain[..., source] * sink_gain[..., sink]

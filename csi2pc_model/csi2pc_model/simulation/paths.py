@@ -12,6 +12,7 @@ from csi2pc_model.simulation.scenario import seeded
 BOUNCES = 2
 SCATTERERS_A_PIECE = 3
 SCATTERER_M2 = 0.3  # mean radar cross-section
+NEAREST_M = 0.5  # nearer to an antenna than this, an object is no longer a point and its echo stops growing
 
 
 class Paths(NamedTuple):
@@ -36,6 +37,11 @@ def image_cells(bounces: int) -> NDArray[np.intp]:
     return np.array([cell for cell in cells if np.abs(cell).sum() <= bounces])
 
 
+# An antenna's paths are its mirror images, then the scatterers of each piece of furniture, the chair first.
+IMAGE_PATHS = len(image_cells(BOUNCES))
+CHAIR_PATHS = slice(IMAGE_PATHS, IMAGE_PATHS + SCATTERERS_A_PIECE)
+
+
 def mirror(room: Room, point: Array, cells: NDArray[np.intp]) -> Array:
     return cells * room.size + np.where(cells % 2, room.size - point, point)
 
@@ -57,12 +63,22 @@ def fresnel(cosine: Array, permittivity: Array, level: NDArray[np.bool_]) -> Arr
     return (facing - root) / (facing + root)
 
 
+def scattered(source: Array, points: Array, sink: Array) -> tuple[Array, Array]:
+    """The field gain and the length of paths from a source to a sink by way of points (..., xyz)."""
+    gains, lengths = np.ones(()), np.zeros(())
+    for line in (points - source, sink - points):
+        span = np.linalg.norm(line, axis=-1)
+        gains = gains * (dipole(line / span[..., None]) / np.maximum(span, NEAREST_M))
+        lengths = lengths + span
+    return gains, lengths
+
+
 def room_paths(room: Room, antennas: Array) -> Paths:
     cells = image_cells(BOUNCES)
     # Bounces off the near and the far surface of each axis, which alternate.
     bounces = np.stack([(np.abs(cells) + (cells < 0)) // 2, (np.abs(cells) + (cells > 0)) // 2], axis=-1)
     scatterers, strengths = furniture_scatterers(room)
-    lengths: list[np.floating] = []
+    lengths: list[np.floating | Array] = []
     amplitudes, legs = [], []
 
     def add_legs(corners: Array, travelled: Array) -> None:
@@ -89,8 +105,9 @@ def room_paths(room: Room, antennas: Array) -> Paths:
             spans = np.linalg.norm(lines, axis=1)
             for index, span in enumerate(spans):
                 add_legs(corners[index : index + 2], np.array([0, span]))
-            amplitudes.append(strength * (dipole(lines / spans[:, None]) / np.maximum(spans, 0.5)).prod())
-            lengths.append(spans.sum())
+            gain, total = scattered(room.transmitter, scatterer, antenna)
+            amplitudes.append(strength * gain)
+            lengths.append(total)
 
     path, *geometry = zip(*legs, strict=True)
     return Paths(

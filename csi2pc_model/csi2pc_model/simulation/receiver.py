@@ -6,10 +6,10 @@ import numpy as np
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.csi.phasor import phasor
-from csi2pc_model.simulation.body import Parts
 from csi2pc_model.simulation.channel import LIGHT_M_S, Channel, Complex
 from csi2pc_model.simulation.room import Array, Room
 from csi2pc_model.simulation.scenario import Scenario, seeded
+from csi2pc_model.simulation.scene import Movers
 
 TONE_HZ = 312_500.0
 TRANSMITTER = "02:00:00:00:00:01"  # a locally administered address
@@ -72,8 +72,8 @@ class Receiver:
         self.chains = (shape * np.exp(1j * (locks + radio.upper_step_rad * (self.tones > 0)))).astype(np.complex64)
         self.signal = float(np.sqrt(np.mean(np.abs(responses.sum(axis=1) * self.chains) ** 2)))
 
-    def packets(self, people: list[Parts], times: Array, stamps_ns: list[int]) -> list[Packet]:
-        radio, channel = self.radio, self.channel.response(people, len(times))
+    def packets(self, movers: Movers, times: Array, stamps_ns: list[int]) -> list[Packet]:
+        radio, channel = self.radio, self.channel.response(movers, len(times))
         power = np.mean(channel.real**2 + channel.imag**2, axis=(1, 2))
         rssi = np.rint(TRANSMIT_DBM + 10 * np.log10(power * (self.channel.wavelength / (4 * np.pi)) ** 2))
         return [

@@ -7,9 +7,11 @@ from zlib import crc32
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-Action = Literal["walk", "exercise", "empty", "pair", "visit"]
+Action = Literal["walk", "exercise", "empty", "pair", "visit", "stand", "sit", "lie", "rest", "carry"]
 
+START_NS = 1_767_225_600 * 10**9  # every take starts on 2026-01-01
 ACTIONS: tuple[Action, ...] = ("walk", "walk", "walk", "exercise", "visit", "pair")
+NAMED_FIELDS = ("on_sofa", "open_door", "drift", "restart", "moved_chair", "moved_router")  # suffixes of a take's name
 
 
 class Scenario(BaseModel):
@@ -27,6 +29,10 @@ class Scenario(BaseModel):
     rate_hz: float = Field(default=100.0, ge=1, le=5000)
     seed: int = Field(default=0, ge=0)  # of movement and noise
 
+    height_m: float | None = Field(default=None, ge=1.1, le=2.0)  # instead of the subject's own
+    on_sofa: bool = False  # sit and lie there, instead of on the chair and the floor
+    open_door: bool = False  # the teacher sees through the doorway into the hall
+
     # How a later day differs. Takes with equal values here share one day.
     drift: float = Field(default=0.0, ge=0, le=10)  # 1 is a night's worth
     restart: int = Field(default=0, ge=0)  # how often the receivers were restarted
@@ -35,7 +41,7 @@ class Scenario(BaseModel):
 
     @property
     def name(self) -> str:
-        changes = [name for name in ("drift", "restart", "moved_chair", "moved_router") if getattr(self, name)]
+        changes = [name for name in NAMED_FIELDS if getattr(self, name)]
         return "-".join([f"R{self.room:02}/S{self.subject:02}/{self.action}{self.take}", *changes])
 
     def random(self, *purpose: str | int) -> np.random.Generator:

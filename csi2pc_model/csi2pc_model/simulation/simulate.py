@@ -15,15 +15,14 @@ from csi2pc_model.processes import parallel_map
 from csi2pc_model.recordings.bag_writer import write_bag
 from csi2pc_model.recordings.recording import Labels, MemoryRecording, Recording
 from csi2pc_model.reporting import progress
-from csi2pc_model.simulation import lidar
-from csi2pc_model.simulation.motion import make_people
+from csi2pc_model.simulation.lidar import ThinnedLidar
 from csi2pc_model.simulation.receiver import Receiver, receiver_frame
-from csi2pc_model.simulation.room import Room, make_room
-from csi2pc_model.simulation.scenario import Scenario
+from csi2pc_model.simulation.room import make_room
+from csi2pc_model.simulation.scenario import START_NS, Scenario
+from csi2pc_model.simulation.scene import make_scene
 from csi2pc_model.truth.scan import Scan
 from csi2pc_model.truth.transforms import Transform
 
-START_NS = 1_767_225_600 * 10**9  # 2026-01-01
 SCAN_HZ = 10
 FIRST_SCAN_S = 0.09  # as in MM-Fi, a scan goes with the last of its ten packets
 JITTER = 0.05  # a packet is late by up to this share of the period
@@ -41,8 +40,8 @@ def simulate(scenario: Scenario) -> Recording:
     room_label, subject_label, _ = scenario.name.split("/")
     return MemoryRecording(
         name=scenario.name,
-        read_packets=partial(packets, scenario, room),
-        read_observations=partial(scans, scenario, room),
+        read_packets=partial(packets, scenario),
+        read_observations=partial(scans, scenario),
         frame_id="lidar",
         labels=Labels(room_label, subject_label, scenario.action),
         transforms=tuple(Transform("room", frame, tuple(place.tolist())) for frame, place in places.items()),
@@ -59,25 +58,24 @@ def write_simulated(out: Path, scenarios: Sequence[Scenario]) -> None:
         list(progress(written, "Simulating", len(recordings)))
 
 
-def packets(scenario: Scenario, room: Room) -> Iterator[Packet]:
-    people, rng = make_people(scenario, room), scenario.random("timing")
-    receivers = [Receiver(scenario, room, index) for index in range(scenario.receivers)]
+def packets(scenario: Scenario) -> Iterator[Packet]:
+    scene, rng = make_scene(scenario), scenario.random("timing")
+    receivers = [Receiver(scenario, scene.room, index) for index in range(scenario.receivers)]
     for numbers in blocks(scenario.seconds * scenario.rate_hz):
         times = (numbers + rng.uniform(0, JITTER, len(numbers))) / scenario.rate_hz
-        posed = [person.parts(times) for person in people]
+        movers = scene.movers(times)
         with one_thread():
-            heard = [receiver.packets(posed, times, stamps(times)) for receiver in receivers]
+            heard = [receiver.packets(movers, times, stamps(times)) for receiver in receivers]
         yield from chain.from_iterable(zip(*heard, strict=True))
 
 
-def scans(scenario: Scenario, room: Room) -> Iterator[Scan]:
-    people, rng = make_people(scenario, room), scenario.random("lidar")
-    kept = lidar.room_beams(make_room(scenario.room))  # the same beams when the chair has moved
+def scans(scenario: Scenario) -> Iterator[Scan]:
+    scene, lidar = make_scene(scenario), ThinnedLidar(scenario)
     for numbers in blocks(scenario.seconds * SCAN_HZ):
         times = FIRST_SCAN_S + numbers / SCAN_HZ
-        posed = [person.parts(times) for person in people]
+        movers = scene.movers(times)
         with one_thread():
-            clouds = [lidar.scan(room, kept, posed, moment, rng) for moment in range(len(times))]
+            clouds = [lidar.scan(movers, moment) for moment in range(len(times))]
         yield from map(Scan, stamps(times), clouds)
 
 

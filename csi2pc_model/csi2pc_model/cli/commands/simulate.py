@@ -14,13 +14,19 @@ def command(
     room: Annotated[list[int] | None, Option(help="A room's number; may be repeated.  [default: 1]")] = None,
     action: Annotated[
         list[str] | None,
-        Option(help="walk, exercise, visit, pair or empty; repeat for more takes.  [default: 3 walks and the next 3]"),
+        Option(
+            help="walk, exercise, visit, pair, empty, stand, sit, lie, rest or carry; repeat for more takes."
+            "  [default: 3 walks, exercise, visit and pair]"
+        ),
     ] = None,
     seconds: Annotated[float, Option(help="The length of each take.")] = 30.0,
     radio: Annotated[str, Option(help="atheros (3 antennas x 114 tones) or esp32 (1 x 52).")] = "atheros",
     receivers: Annotated[int, Option(help="How many receivers hear the transmitter, up to 4.")] = 1,
     rate_hz: Annotated[float, Option(help="Packets a second at each receiver.")] = 100.0,
     seed: Annotated[int, Option(help="Changes movement and noise, but not rooms or builds.")] = 0,
+    height_m: Annotated[float | None, Option(help="Every subject's height, instead of their own.")] = None,
+    on_sofa: Annotated[bool, Option("--on-sofa", help="Sit and lie on the sofa, not the chair and floor.")] = False,
+    open_door: Annotated[bool, Option("--open-door", help="Let the teacher see into the hall.")] = False,
     drift: Annotated[float, Option(help="Slow drift of the channel; 1 is a night's worth.")] = 0.0,
     restart: Annotated[int, Option(help="Restarts of the receivers, each giving new antenna phases.")] = 0,
     moved_chair: Annotated[bool, Option("--moved-chair", help="Move the chair by half a metre.")] = False,
@@ -42,6 +48,9 @@ def command(
             receivers=receivers,
             rate_hz=rate_hz,
             seed=seed,
+            height_m=height_m,
+            on_sofa=on_sofa,
+            open_door=open_door,
             drift=drift,
             restart=restart,
             moved_chair=moved_chair,
