@@ -10,12 +10,13 @@ from typing import ClassVar
 from pydantic import Field
 from sensor_msgs.msg import Image, PointCloud2
 
+from csi2pc_model.cli.terminal import with_option
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.live.player import Player
 from csi2pc_model.radios.check import SignalCheck
 from csi2pc_model.radios.links import is_live
 from csi2pc_model.radios.live import LiveSource
-from csi2pc_model.radios.options import Options
+from csi2pc_model.radios.options import Options, advised_option
 from csi2pc_model.radios.waterfall import Waterfall
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import find_recordings
@@ -140,14 +141,19 @@ class Driver(BaseNode[DriverSettings]):
             header = convert.header(packets[-1].stamp_ns, packets[-1].receiver)
             self._images.publish(convert.image_message(header, self._waterfall.image()))
 
+    def _with_parameter(self, text: str, option: str) -> str:
+        return with_option(text, option, self.settings.spell)
+
     def _restart_check(self) -> None:
-        self._check, self._checking_since = SignalCheck(), time.monotonic()
+        self._check, self._checking_since = SignalCheck(self._with_parameter), time.monotonic()
         self._skipped_before = Counter(self.source.skipped)
 
     def status(self) -> Status:
         self._check_and_draw()
         skipped, name = Counter(self.source.skipped), self.settings.source
-        values: dict[str, object] = {"source": name, "state": self.source.status, "published": self._published}
+        state = self.source.status
+        state = self._with_parameter(state, advised_option(state))
+        values: dict[str, object] = {"source": name, "state": state, "published": self._published}
         values |= {f"skipped: {reason}": count for reason, count in skipped.items()}
         waiting_for = self._waiting_for  # read once, since the other thread changes it
         if waiting_for:
@@ -155,7 +161,7 @@ class Driver(BaseNode[DriverSettings]):
         if time.monotonic() - self._heard_at > SILENT_S:
             self._restart_check()
             level = WARN if isinstance(self.source, Player) else ERROR
-            return Status(level, f"no packets in the last second; {name}: {self.source.status}", values)
+            return Status(level, f"no packets in the last second; {name}: {state}", values)
         checked_s = time.monotonic() - self._checking_since
         if checked_s < SILENT_S / 2:
             return Status(OK, "receiving; too soon to judge the signal", values)

@@ -1,10 +1,12 @@
 import json
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from radios.builders import MAC, OTHER_MAC, span
 
+from csi2pc_model.cli.terminal import with_option
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.radios.check import SignalCheck
 from csi2pc_model.radios.waterfall import Waterfall
@@ -82,6 +84,8 @@ def test_streams_are_kept_apart_and_each_receiver_is_judged():
     found = report(stream() + neighbour, {"record cut short": 90})
     assert found.as_dict()["transmitters"] == {MAC: 300, OTHER_MAC: 100}
     assert found.fit and "75% of the packets" in found.verdict
+    assert found.findings[0].option == "transmitter"
+    assert replace(found, wording=with_option).verdict.endswith("choose one sender with --transmitter")
     assert "skipped: 90 x record cut short" in found.lines()
     assert "left: 2.0 packets" in report(stream() + stream(20, 2, receiver="left")).verdict
 

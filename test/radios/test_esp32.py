@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 from radios.builders import FFT_64, LEGACY_BINS, MAC, decode, esp32, esp_bins, facts, noise, span
 
 from csi2pc_model.radios.formats.integers import integers
+from csi2pc_model.radios.options import advised_option
 
 LEGACY, HT20, HT40, HE20 = span(1, 26), span(1, 28), span(2, 58), span(2, 122)
 CENTRED_64, FFT_128 = range(-32, 32), [*range(64), *range(-64, 0)]
@@ -79,7 +80,7 @@ def test_a_pattern_that_fits_no_layout_is_named_with_the_option_that_settles_it(
     packets, skipped = decode(line := esp32(bins, firmware="c5"))
     [reason] = skipped
     assert not packets
-    assert "234 values with null bins 20, 21" in reason and "--tone-order" in reason
+    assert "234 values with null bins 20, 21" in reason and advised_option(reason) == "tone_order"
     [packet], _ = decode(line, tone_order="centred")
     assert_array_equal(packet.values[0, 0], bins[packet.tones + 58])
 

@@ -69,8 +69,9 @@ def test_an_unknown_chip_is_told_from_its_values_or_the_option_is_named(tmp_path
     assert_array_equal(packet.values[0, 0], values[packet.tones])
 
     (path := tmp_path / "odd").write_bytes(pcap([nexmon(float_words(values, [0] * 64, 5, 8), chip=9)]))
-    with pytest.raises(InputError, match="--chip settles it"):
+    with pytest.raises(InputError, match=r"name the chip$") as refusal:
         list(read_capture(path))
+    assert refusal.value.option == "chip"
     [packet] = read_capture(path, Options(chip="4358"))
     assert_array_equal(packet.values[0, 0], values[packet.tones])
 

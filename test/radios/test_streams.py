@@ -119,8 +119,9 @@ def test_a_file_with_no_csi_says_so(content, cause, tmp_path):
 
 def test_where_two_formats_are_possible_the_message_names_the_option(tmp_path):
     (path := tmp_path / "log").write_bytes(b"CSI_DATA, see below\n" + STREAMS["atheros"])
-    with pytest.raises(InputError, match=r"looks like esp32.*--format settles it"):
+    with pytest.raises(InputError, match=r"looks like esp32.*name the format$") as refusal:
         list(read_capture(path))
+    assert refusal.value.option == "format"
     assert len(list(read_capture(path, Options(format="atheros")))) == 6
 
 

@@ -14,9 +14,10 @@ from csi2pc_model.csi.streams import usable_stamps
 from csi2pc_model.dataset.pairing import SILENT_RECEIVER, TOLERANCE_S, Pairing, pair_scans
 from csi2pc_model.errors import InputError
 from csi2pc_model.processes import parallel_map
-from csi2pc_model.radios.check import Finding, SignalCheck, SignalReport
+from csi2pc_model.radios.check import SignalCheck, SignalReport
+from csi2pc_model.radios.findings import Finding
 from csi2pc_model.radios.live import LiveSource
-from csi2pc_model.radios.options import Options
+from csi2pc_model.radios.options import Options, advised_option
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import open_recordings
 from csi2pc_model.recordings.recording import Recording
@@ -49,7 +50,7 @@ def inspect_model(folder: Path) -> Inspection:
 
 
 def inspect_live(source: str, options: Options, seconds: float) -> Inspection:
-    check, deadline = SignalCheck(), time.monotonic() + seconds
+    check, deadline = SignalCheck(with_option), time.monotonic() + seconds
     # A file piped in arrives all at once, so there the radio's own stamps say more than the host's.
     with closing(LiveSource(source, options, None if source == "-" else time.time_ns)) as live:
         while not live.ended and (left_s := deadline - time.monotonic()) > 0:
@@ -57,7 +58,7 @@ def inspect_live(source: str, options: Options, seconds: float) -> Inspection:
                 check.add(packet)
         report = check.report(live.skipped)
         if not report.packets:
-            raise InputError(source, f"gave no CSI: {live.status}")
+            raise InputError(source, f"gave no CSI: {live.status}", advised_option(live.status))
     fields = {"format": live.format, "scans": 0, "paired_scans": 0, **report.as_dict()}
     return Inspection(fields, [f"format: {live.format}, live", *report.lines()])
 
@@ -119,7 +120,7 @@ def check_recording(recording: Recording) -> tuple[SignalReport, int, int]:
     except InputError as error:
         further.append(Finding(False, f"its scans cannot be read: {with_option(error.cause, error.option)}"))
 
-    check = SignalCheck()
+    check = SignalCheck(with_option)
     packet_stamps = usable_stamps(_checked(recording.packets(), check))
     pairing = pair_scans(packet_stamps, scan_stamps, framed=bool(recording.frames()))
     further += _pairing_findings(pairing)

@@ -8,19 +8,25 @@ from numpy.typing import NDArray
 
 MAX_CHAINS = 64
 MAX_TONES = 4096
+DEFAULT_RECEIVER = "csi"
 
 
 @lru_cache(64)
 def shape_fault(chains: int, tones: bytes) -> str:
-    """Why no packet has these antenna pairs and int16 tones, if none does."""
+    """What is wrong with a packet of this many antenna pairs and these tones, or "" if nothing is.
+
+    The tones are the bytes of an int16 array, so that the answer can be cached.
+    """
     indices = np.frombuffer(tones, np.int16)
     if not (0 < chains <= MAX_CHAINS and 0 < len(indices) <= MAX_TONES):
         return f"a packet must have 1 to {MAX_CHAINS} chains and 1 to {MAX_TONES} tones"
-    return "" if (indices[1:] > indices[:-1]).all() else "a packet's tones must ascend"
+    if (indices[1:] <= indices[:-1]).any():
+        return "a packet's tones must ascend"
+    return ""
 
 
 class Stream(NamedTuple):
-    """Packets that can be compared with each other: one link, in one shape."""
+    """Packets that can be compared with each other: from one transmitter, at one receiver, in one shape."""
 
     receiver: str
     transmitter: str
@@ -45,7 +51,7 @@ class Packet(NamedTuple):
     bandwidth_hz: float = 0.0
     rssi_dbm: float = float("nan")
     device_time_ns: int = 0
-    receiver: str = "csi"
+    receiver: str = DEFAULT_RECEIVER
     simulated: bool = False
 
     @property

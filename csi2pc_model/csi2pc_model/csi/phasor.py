@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 def phasor(angles: NDArray[np.floating]) -> NDArray[np.complex64]:
     """exp(j angles) in single precision, ten times as fast as NumPy's complex exponential."""
     angles = angles.astype(np.float32, copy=False)
-    turn = np.empty(angles.shape, np.complex64)
-    turn.real, turn.imag = np.cos(angles), np.sin(angles)
-    return turn
+    factors = np.empty(angles.shape, np.complex64)
+    factors.real = np.cos(angles)
+    factors.imag = np.sin(angles)
+    return factors

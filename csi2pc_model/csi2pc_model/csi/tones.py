@@ -1,6 +1,7 @@
 """Which subcarriers 802.11 uses, and where its channels lie."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,36 +10,40 @@ from numpy.typing import NDArray
 Tones = NDArray[np.int16]
 
 
-def fixed(tones: Iterable[int]) -> Tones:
+def tone_array(tones: Iterable[int]) -> Tones:
     """Ascending and read-only, since many packets share one array."""
     array = np.array(sorted(tones), np.int16)
     array.flags.writeable = False
     return array
 
 
-def mirrored(*upper: Iterable[int]) -> Tones:
-    return fixed(sign * tone for tones in upper for tone in tones for sign in (-1, 1))
+def mirrored(*positive_ranges: Iterable[int]) -> Tones:
+    """The given tones and their negatives."""
+    positive = list(chain(*positive_ranges))
+    return tone_array(positive + [-tone for tone in positive])
 
 
-class BenchSize(NamedTuple):
+class TonePlan(NamedTuple):
+    """The subcarriers of one kind of frame. `tones` includes the pilots."""
+
     bandwidth_hz: float
     tones: Tones
     pilots: Tones
 
 
-def size_(megahertz: int, pilots: Iterable[int], *upper: range) -> BenchSize:
-    return BenchSize(megahertz * 1e6, mirrored(*upper), mirrored(pilots))
+def _tone_plan(megahertz: int, pilots: Iterable[int], *positive_ranges: range) -> TonePlan:
+    return TonePlan(megahertz * 1e6, mirrored(*positive_ranges), mirrored(pilots))
 
 
-LEGACY = size_(20, (7, 21), range(1, 27))
-HT20 = size_(20, (7, 21), range(1, 29))
-HT40 = size_(40, (11, 25, 53), range(2, 59))
-VHT80 = size_(80, (11, 39, 75, 103), range(2, 123))
-VHT160 = size_(160, 128 + VHT80.pilots, range(6, 127), range(130, 251))
-HE20 = size_(20, (22, 48, 90, 116), range(2, 123))
-HE40 = size_(40, (10, 36, 78, 104, 144, 170, 212, 238), range(3, 245))
-HE80 = size_(80, (24, 92, 158, 226, 266, 334, 400, 468), range(3, 501))
-HE160 = size_(160, 512 + HE80.pilots, range(12, 510), range(515, 1013))
+LEGACY = _tone_plan(20, (7, 21), range(1, 27))
+HT20 = _tone_plan(20, (7, 21), range(1, 29))
+HT40 = _tone_plan(40, (11, 25, 53), range(2, 59))
+VHT80 = _tone_plan(80, (11, 39, 75, 103), range(2, 123))
+VHT160 = _tone_plan(160, 128 + VHT80.pilots, range(6, 127), range(130, 251))
+HE20 = _tone_plan(20, (22, 48, 90, 116), range(2, 123))
+HE40 = _tone_plan(40, (10, 36, 78, 104, 144, 170, 212, 238), range(3, 245))
+HE80 = _tone_plan(80, (24, 92, 158, 226, 266, 334, 400, 468), range(3, 501))
+HE160 = _tone_plan(160, 512 + HE80.pilots, range(12, 510), range(515, 1013))
 
 
 def channel_hz(channel: int) -> float:
@@ -47,4 +52,6 @@ def channel_hz(channel: int) -> float:
         return 2484e6
     if 1 <= channel <= 13:
         return (2407 + 5 * channel) * 1e6
-    return (5000 + 5 * channel) * 1e6 if 32 <= channel <= 177 else 0.0
+    if 32 <= channel <= 177:
+        return (5000 + 5 * channel) * 1e6
+    return 0.0

@@ -1,80 +1,55 @@
 """The signal check: what a stream of packets holds, whether a model can use it, and what to do next."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from csi2pc_model.csi.packet import Packet
+from csi2pc_model.radios.findings import TRAFFIC, Finding, stream_findings
+from csi2pc_model.radios.options import advised_option
 from csi2pc_model.radios.stream_stats import GAIN_STEP_DB, StreamReport, StreamStats
 
 BATCH = 128
 MAX_STREAMS = 256  # packets of any further stream are only counted
 SHOWN_STREAMS = 8
-LEAST_PACKETS = 10
-LEAST_RATE_HZ = 10
-GOOD_RATE_HZ = 50
-STOPPED_CLOCK_HZ = 50_000  # WiFi frames cannot follow each other this fast
-WEAK_DBM = -80
-TRAFFIC = "make steady traffic to the receiver, such as ping -i 0.01"
 
 StreamKey = tuple[str, str, tuple[int, ...], bytes]  # quicker to make than a Stream
+Wording = Callable[[str, str], str]  # completes a text with the option that it advises, in an interface's spelling
 
 
-class Finding(NamedTuple):
-    fatal: bool
-    text: str
-
-
-def stream_findings(stream: StreamReport) -> Iterator[Finding]:
-    packets, rate = stream.packets, stream.rate_hz
-    if stream.empty_packets:
-        text = f"{stream.empty_packets} of {packets} packets are all zero or not finite; restart the capture tool"
-        yield Finding(stream.empty_packets > packets / 2, text)
-    if packets < LEAST_PACKETS:
-        yield Finding(True, f"too few packets to judge ({packets}); record for longer, and {TRAFFIC}")
-    elif not stream.seconds or rate > STOPPED_CLOCK_HZ:
-        yield Finding(True, "the stamps do not advance; read the radio live, which stamps packets as they arrive")
-    elif rate < GOOD_RATE_HZ:
-        yield Finding(rate < LEAST_RATE_HZ, f"{rate:.1f} packets a second is too slow to follow motion well; {TRAFFIC}")
-    if stream.gaps:
-        share = stream.gap_seconds / stream.seconds
-        text = f"gaps take {share:.0%} of the time, the longest {stream.longest_gap_s:.2f} s"
-        yield Finding(share > 0.5, f"{text}; turn off power saving and scanning, and {TRAFFIC}")
-    if stream.repeated_packets > packets / 2:
-        yield Finding(True, "most packets repeat the one before exactly; restart the capture tool")
-    if stream.dead_antennas:
-        antennas = ", ".join(f"rx{receive}-tx{transmit}" for receive, transmit in stream.dead_antennas)
-        yield Finding(False, f"dead antennas ({antennas}); check their cables, or capture only the chains in use")
-    if dead := stream.dead_tones:
-        narrow = len(dead) > stream.shape[2] / 4
-        cause = "frames are narrower than the channel, so capture at their width" if narrow else "try another channel"
-        yield Finding(False, f"{len(dead)} dead tones between {dead[0]} and {dead[-1]}; {cause}")
-    if stream.clock_restarts:
-        yield Finding(False, f"the clock started again ({stream.clock_restarts} x); check the radio's power supply")
-    if stream.rssi_dbm is not None and stream.rssi_dbm < WEAK_DBM:
-        yield Finding(False, f"the signal is weak ({stream.rssi_dbm:.0f} dBm); move the radios closer")
+def without_option(text: str, option: str) -> str:
+    return text
 
 
 def describe(stream: StreamReport) -> str:
-    parts = [f"{stream.packets} packets of {' x '.join(map(str, stream.shape))}"]
-    parts += [f"from {stream.transmitter or 'an unnamed transmitter'} at {stream.receiver}, {stream.rate_hz:.1f} Hz"]
-    text = " ".join(parts) + (f", {stream.rssi_dbm:.0f} dBm" if stream.rssi_dbm is not None else "")
-    text += f", {stream.bandwidth_hz / 1e6:.0f} MHz wide" if stream.bandwidth_hz else ""
-    return text + (f" at {stream.centre_hz / 1e6:.0f} MHz" if stream.centre_hz else "")
+    shape = " x ".join(map(str, stream.shape))
+    transmitter = stream.transmitter or "an unnamed transmitter"
+    text = f"{stream.packets} packets of {shape} from {transmitter} at {stream.receiver}, {stream.rate_hz:.1f} Hz"
+    if stream.rssi_dbm is not None:
+        text += f", {stream.rssi_dbm:.0f} dBm"
+    if stream.bandwidth_hz:
+        text += f", {stream.bandwidth_hz / 1e6:.0f} MHz wide"
+    if stream.centre_hz:
+        text += f" at {stream.centre_hz / 1e6:.0f} MHz"
+    return text
 
 
 @dataclass(frozen=True)
 class SignalReport:
     packets: int
     streams: list[StreamReport]  # the busiest first
-    skipped: dict[str, int]
+    skipped: dict[str, int]  # the commonest reason first
     further: tuple[Finding, ...] = ()  # what the caller knows beyond the packets
+    wording: Wording = without_option
 
     @property
     def dominant(self) -> list[StreamReport]:
         """The busiest stream of each receiver, which is what training takes."""
-        return list({stream.receiver: stream for stream in reversed(self.streams)}.values())[::-1]
+        busiest: dict[str, StreamReport] = {}
+        for stream in self.streams:
+            busiest.setdefault(stream.receiver, stream)
+        return list(busiest.values())
 
     @property
     def findings(self) -> list[Finding]:
@@ -82,16 +57,25 @@ class SignalReport:
         found = list(self.further)
         if not self.packets:
             found.append(Finding(True, f"no packets with CSI; check that the driver runs, and {TRAFFIC}"))
-        for stream in (dominant := self.dominant):
-            where = f"{stream.receiver}: " if dominant[1:] else ""
-            found += [Finding(fatal, where + text) for fatal, text in stream_findings(stream)]
-        if self.packets and (share := sum(stream.packets for stream in dominant) / self.packets) < 0.9:
-            text = f"a model uses only the dominant stream, {share:.0%} of the packets"
-            found.append(Finding(False, f"{text}; choose one with --transmitter, and fix the sender's rate and width"))
-        if (skipped := sum(self.skipped.values())) > 1 + self.packets / 20:
-            reason = max(self.skipped, key=self.skipped.__getitem__)
-            found.append(Finding(False, f"{skipped} records were skipped, mostly: {reason}"))
+        dominant = self.dominant
+        for stream in dominant:
+            where = f"{stream.receiver}: " if len(dominant) > 1 else ""
+            found += [finding._replace(text=where + finding.text) for finding in stream_findings(stream)]
+        used = sum(stream.packets for stream in dominant)
+        if used < 0.9 * self.packets:
+            text = f"a model uses only the dominant stream, {used / self.packets:.0%} of the packets"
+            found.append(
+                Finding(False, f"{text}; fix the sender's rate and width, and choose one sender", "transmitter")
+            )
+        skipped = sum(self.skipped.values())
+        if skipped > 1 + self.packets / 20:
+            reason = next(iter(self.skipped))
+            found.append(Finding(False, f"{skipped} records were skipped, mostly: {reason}", advised_option(reason)))
         return sorted(found, key=lambda finding: not finding.fatal)
+
+    @property
+    def worded_findings(self) -> list[str]:
+        return [self.wording(finding.text, finding.option) for finding in self.findings]
 
     @property
     def fit(self) -> bool:
@@ -99,9 +83,10 @@ class SignalReport:
 
     @property
     def verdict(self) -> str:
-        if not (findings := self.findings):
+        findings = self.worded_findings
+        if not findings:
             return "fit to use; with LiDAR beside it, it can train a model, and alone it can feed one"
-        return f"{'fit to use, but' if self.fit else 'not fit to use:'} {findings[0].text}"
+        return f"fit to use, but {findings[0]}" if self.fit else f"not fit to use: {findings[0]}"
 
     def as_dict(self) -> dict[str, Any]:
         transmitters: Counter[str] = Counter()
@@ -116,27 +101,38 @@ class SignalReport:
             "streams": [asdict(stream) for stream in self.streams],
             "fit": self.fit,
             "verdict": self.verdict,
-            "findings": [finding.text for finding in self.findings],
+            "findings": self.worded_findings,
         }
 
     def lines(self) -> list[str]:
-        lines, dominant = [f"packets: {self.packets}"], self.dominant
+        lines = [f"packets: {self.packets}"]
+        dominant = self.dominant
         for stream in self.streams[:SHOWN_STREAMS]:
-            lines.append(f"{'dominant stream' if stream in dominant else 'other stream'}: {describe(stream)}")
-            if stream in dominant:
+            if stream not in dominant:
+                lines.append(f"other stream: {describe(stream)}")
+            else:
                 lines += [
+                    f"dominant stream: {describe(stream)}",
                     f"  time: {stream.seconds:.2f} s, {stream.gaps} gaps, longest wait {stream.longest_gap_s:.3f} s",
                     f"  dead: {len(stream.dead_antennas)} antennas, {len(stream.dead_tones)} tones",
                     f"  gain steps: {stream.gain_steps} of over {GAIN_STEP_DB:.0f} dB",
                 ]
         if hidden := self.streams[SHOWN_STREAMS:]:
             lines.append(f"further streams: {len(hidden)}, with {sum(stream.packets for stream in hidden)} packets")
-        lines += [f"skipped: {count} x {reason}" for reason, count in self.skipped.items()] or ["skipped: 0"]
-        return [*lines, *(f"also: {finding.text}" for finding in self.findings[1:]), f"verdict: {self.verdict}"]
+        for reason, count in self.skipped.items():
+            lines.append(self.wording(f"skipped: {count} x {reason}", advised_option(reason)))
+        if not self.skipped:
+            lines.append("skipped: 0")
+        lines += [f"also: {text}" for text in self.worded_findings[1:]]
+        lines.append(f"verdict: {self.verdict}")
+        return lines
 
 
 class SignalCheck:
-    def __init__(self) -> None:
+    """Takes packets one at a time, and works on them in batches."""
+
+    def __init__(self, wording: Wording = without_option) -> None:
+        self.wording = wording
         self.packets = 0
         self.waiting: list[Packet] = []
         self.streams: dict[StreamKey, StreamStats] = {}
@@ -144,9 +140,9 @@ class SignalCheck:
     def add(self, packet: Packet) -> None:
         self.waiting.append(packet)
         if len(self.waiting) >= BATCH:
-            self.absorb()
+            self._update_streams()
 
-    def absorb(self) -> None:
+    def _update_streams(self) -> None:
         by_stream: dict[StreamKey, list[Packet]] = {}
         for packet in self.waiting:
             key = packet.receiver, packet.transmitter, packet.values.shape, packet.tones.tobytes()
@@ -160,6 +156,7 @@ class SignalCheck:
         self.waiting = []
 
     def report(self, skipped: Mapping[str, int]) -> SignalReport:
-        self.absorb()
+        self._update_streams()
         streams = sorted((stats.report() for stats in self.streams.values()), key=lambda stream: -stream.packets)
-        return SignalReport(self.packets, streams, dict((+Counter(skipped)).most_common()))
+        reasons = {reason: count for reason, count in Counter(skipped).most_common() if count > 0}
+        return SignalReport(self.packets, streams, reasons, wording=self.wording)

@@ -14,7 +14,7 @@ from csi2pc_model.radios.options import Options
 Values = NDArray[np.complex64]
 
 NO_CSI = "record without CSI"
-MISSIZED = "CSI of another size than its header says"
+WRONG_SIZE = "CSI of another size than its header says"
 
 
 class Batch(NamedTuple):
@@ -33,11 +33,15 @@ class Batch(NamedTuple):
 
 
 class Reader(Protocol):
-    """One format. `resting` says that nothing more is on its way for now, and `ended` that nothing ever is."""
+    """Decodes one format.
+
+    `quiet` says that no more bytes are on their way for now, so a record need not wait for the next to confirm it.
+    `ended` says that no more will ever come, so what is left over was cut short.
+    """
 
     def __init__(self, options: Options, skipped: Counter[str]) -> None: ...
 
-    def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]: ...
+    def read(self, chunk: bytes, quiet: bool, ended: bool) -> Iterator[Batch]: ...
 
 
 def gather(data: bytes, starts: Offsets, dtype: DTypeLike) -> NDArray[Any]:
@@ -46,8 +50,8 @@ def gather(data: bytes, starts: Offsets, dtype: DTypeLike) -> NDArray[Any]:
     last = len(data) - item.itemsize
     if last < 0:
         return np.zeros(len(starts), item)
-    everywhere = np.ndarray((last + 1,), f"V{item.itemsize}", data, strides=(1,))
-    return np.frombuffer(everywhere[np.minimum(starts, last)], item)
+    at_every_byte = np.ndarray((last + 1,), f"V{item.itemsize}", data, strides=(1,))  # a view, with overlapping items
+    return np.frombuffer(at_every_byte[np.minimum(starts, last)], item)
 
 
 def fields(**named: tuple[str, int]) -> np.dtype[Any]:
@@ -57,13 +61,15 @@ def fields(**named: tuple[str, int]) -> np.dtype[Any]:
 
 def groups(*keys: NDArray[Any]) -> Iterator[tuple[tuple[Any, ...], Offsets]]:
     """Each distinct row of the columns `keys`, with the places where it stands."""
-    if not (count := len(keys[0])):
+    count = len(keys[0])
+    if not count:
         return
-    if all(key.tobytes() == key[:1].tobytes() * count for key in keys):
+    if all(key.tobytes() == key[:1].tobytes() * count for key in keys):  # the usual case: every row is the same
         yield tuple(key.item(0) for key in keys), np.arange(count)
         return
     places = np.lexsort(keys)
-    differs = np.logical_or.reduce([(ranked := key[places])[1:] != ranked[:-1] for key in keys])
+    sorted_keys = [key[places] for key in keys]
+    differs = np.logical_or.reduce([key[1:] != key[:-1] for key in sorted_keys])
     for alike in np.split(places, np.flatnonzero(differs) + 1):
         yield tuple(key.item(alike[0]) for key in keys), alike
 
@@ -77,7 +83,9 @@ def packed_complex(data: bytes, starts: Offsets, bits: Offsets, width: int) -> V
     """Signed numbers of `width` bits, low bit first, at `bits` (receive, transmit, real and imaginary in turn)."""
     size = (int(bits.max()) + width + 7) // 8
     rows = gather(data, starts, f"V{size}").tobytes() + b"\0"
-    words = np.ndarray((len(starts), size), "<i2", rows, strides=(size, 1)).take(bits // 8, axis=1, mode="wrap")
+    word_at_every_byte = np.ndarray((len(starts), size), "<i2", rows, strides=(size, 1))
+    words = word_at_every_byte.take(bits // 8, axis=1, mode="wrap")  # "wrap" is the mode that checks no bounds
+    # Shift each number to the top of its word and back down, which extends its sign.
     words *= (1 << (16 - width - bits % 8)).astype(np.int16)
     words >>= 16 - width
     return as_complex(words)
@@ -88,8 +96,10 @@ def address(mac: bytes) -> str:
 
 
 def addresses(data: bytes, starts: Offsets, present: NDArray[np.bool_] | bool = True) -> NDArray[np.object_]:
+    """The MAC address at each of `starts` as text, and "" where none is `present`."""
+    macs = gather(data, starts - 2, ">i8") & (2**48 - 1)  # six bytes, as the low part of eight
     names = np.empty(len(starts), object)
-    for (mac,), places in groups((gather(data, starts - 2, ">i8") & 2**48 - 1) * present):
+    for (mac,), places in groups(np.where(present, macs, 0)):
         names[places] = address(mac.to_bytes(6, "big"))
     return names
 

@@ -9,10 +9,12 @@ NEXMON_SIZES = range(18 + 4 * 64, 18 + 4 * 256 + 5)
 
 def as_log(datagram: bytes, arrival_ns: int, first: bool) -> bytes:
     """`first` says that the decoder has not recognised a format yet."""
-    if logged := atheros_record(datagram) or intel_record(datagram):
-        return logged
+    record = atheros_record(datagram) or intel_record(datagram)
+    if record:
+        return record
     if datagram.startswith(b"\x11\x11") and len(datagram) in NEXMON_SIZES:
-        return pcap.file_header() * first + pcap.record(datagram, arrival_ns)
+        record = pcap.record(datagram, arrival_ns)
+        return pcap.file_header() + record if first else record
     if b"CSI_DATA" in datagram and datagram.endswith((b"]", b']"')):
         return datagram + b"\n"
     return datagram

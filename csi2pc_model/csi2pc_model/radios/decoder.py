@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi2pc_model.csi.packet import Packet
+from csi2pc_model.csi.packet import DEFAULT_RECEIVER, Packet
 from csi2pc_model.radios.clock import DeviceClock, Times
 from csi2pc_model.radios.columns import Batch, Reader
 from csi2pc_model.radios.formats import atheros, esp32_lines, pcap
@@ -16,16 +16,18 @@ from csi2pc_model.radios.formats.feitcsi import FeitCsi
 from csi2pc_model.radios.formats.intel5300 import Intel5300
 from csi2pc_model.radios.formats.nexmon import Nexmon
 from csi2pc_model.radios.formats.picoscenes import PicoScenes
-from csi2pc_model.radios.options import Options
+from csi2pc_model.radios.options import ADVICE, Options, advised_option
+from csi2pc_model.radios.skipped import tally
 
 SEARCH_BYTES = 1 << 20
-MOST_NAMED = 32
+QUICK_SEARCH_BYTES = 4096  # enough for nearly every file
+MAX_LISTED = 32
 NOT_CSI = "is not CSI from the Atheros CSI Tool, an Intel 5300, Nexmon, an ESP32, PicoScenes or FeitCSI"
 
 
 class Format(NamedTuple):
     name: str
-    evidence: Callable[[bytes], int | None]
+    evidence: Callable[[bytes], int | None]  # how many bytes it takes to see that data is in this format
     reader: type[Reader]
 
 
@@ -41,16 +43,20 @@ FORMATS = (
 
 
 def recognise(data: bytes, wanted: str) -> Format | None:
-    """The format that shows itself first, which does not depend on how much has arrived."""
-    for reach in (4096, SEARCH_BYTES):
-        head = data[:reach]
-        shown = [(size, each) for each in FORMATS if wanted in ("", each.name) and (size := each.evidence(head))]
-        if shown or len(data) <= reach:
+    """The format whose evidence ends earliest in `data`. So the answer does not depend on how much has arrived."""
+    candidates = [candidate for candidate in FORMATS if wanted in ("", candidate.name)]
+    for length in (QUICK_SEARCH_BYTES, SEARCH_BYTES):
+        head = data[:length]
+        ends = {candidate: end for candidate in candidates if (end := candidate.evidence(head))}
+        if ends:
+            return min(ends, key=ends.__getitem__)
+        if len(data) <= length:
             break
-    return min(shown, key=lambda pair: pair[0])[1] if shown else None
+    return None
 
 
 def packets_of(batch: Batch, stamps: Times, device_times: Times) -> Iterator[Packet]:
+    """Built by `zip` and `map` alone, since a Python loop over the packets would cost more than decoding them."""
     fields = zip(
         batch.values,
         repeat(batch.tones),
@@ -60,9 +66,10 @@ def packets_of(batch: Batch, stamps: Times, device_times: Times) -> Iterator[Pac
         repeat(batch.bandwidth_hz),
         batch.rssi_dbm.astype(float).tolist(),
         device_times.tolist() if batch.by_device else repeat(0),
-        *map(repeat, map(Packet._field_defaults.get, Packet._fields[8:])),
+        repeat(DEFAULT_RECEIVER),
+        repeat(False),  # simulated
     )
-    return map(tuple.__new__, repeat(Packet), fields)
+    return map(tuple.__new__, repeat(Packet), fields)  # the same as Packet(*each), without a call into Python
 
 
 class Decoder:
@@ -72,56 +79,64 @@ class Decoder:
         self.options = options
         self.skipped = skipped
         self.format = ""
-        self.count = 0
-        self.others: set[str] = set()  # transmitters that the filter turned away
-        self.unrecognised = b""
+        self.count = 0  # of the packets given out
+        self.heard: set[str] = set()  # transmitters, to list if the wanted one is not among them
+        self.unrecognised = b""  # all that came while the format was unknown
         self.reader: Reader | None = None
         self.clock: DeviceClock | None = None
 
-    def feed(self, chunk: bytes, *, resting: bool = False, ended: bool = False) -> Iterator[Packet]:
-        """`resting` releases what was held back in case more of it came; `ended` also counts what is left as cut."""
+    def feed(self, chunk: bytes, *, quiet: bool = False, ended: bool = False) -> Iterator[Packet]:
+        """The packets that `chunk` completes. `quiet` and `ended` are as in Reader."""
         if not self.reader:
             self.unrecognised += chunk
-            if not (found := recognise(self.unrecognised, self.options.format)):
+            found = recognise(self.unrecognised, self.options.format)
+            if not found:
                 return iter(())
             chunk, self.unrecognised = self.unrecognised, b""
-            self.format, self.reader = found.name, found.reader(self.options, self.skipped)
-        batches = list(self.reader.read(chunk, resting or ended, ended))
+            self.format = found.name
+            self.reader = found.reader(self.options, self.skipped)
+        batches = list(self.reader.read(chunk, quiet or ended, ended))
         if not batches:
             return iter(())
-        packets = self.packets(batches)
-        if not (wanted := self.options.transmitter.lower()):
+        packets = self._in_order(batches)
+        wanted = self.options.transmitter.lower()
+        if not wanted:
             self.count += sum(len(batch.order) for batch in batches)
             return packets
         for batch in batches:
             self.count += int((batch.transmitters == wanted).sum())
-            if len(self.others) < MOST_NAMED:
-                self.others.update(sender or "an unnamed one" for sender in batch.transmitters)
+            if len(self.heard) < MAX_LISTED:
+                self.heard.update(sender or "an unnamed one" for sender in batch.transmitters)
         return (packet for packet in packets if packet.transmitter == wanted)
 
-    def packets(self, batches: list[Batch]) -> Iterator[Packet]:
-        """No Python code runs for each packet, since that would cost more than decoding it."""
+    def _in_order(self, batches: list[Batch]) -> Iterator[Packet]:
+        """Stamp the batches' packets, and put them back in the order in which they came."""
         first = min(batches, key=lambda batch: batch.order[0])
-        self.clock = self.clock or DeviceClock(first.times_ns.item(0), first.wall_ns, first.by_device)
+        if not self.clock:
+            self.clock = DeviceClock(first.times_ns.item(0), first.wall_ns, first.by_device)
         if len(batches) == 1:
             return packets_of(first, *self.clock.read(first.times_ns))
         sizes = [len(batch.order) for batch in batches]
-        places = np.argsort(np.concatenate([batch.order for batch in batches]))
-        times = np.empty((2, len(places)), np.int64)
-        times[:, places] = self.clock.read(np.concatenate([batch.times_ns for batch in batches])[places])
-        parts = np.split(times, np.cumsum(sizes[:-1]), axis=1)
-        sources = np.fromiter((packets_of(batch, *part) for batch, part in zip(batches, parts, strict=True)), object)
-        return map(next, sources.repeat(sizes)[places].tolist())
+        arrival_order = np.argsort(np.concatenate([batch.order for batch in batches]))
+        recorded = np.concatenate([batch.times_ns for batch in batches])
+        times = np.empty((2, len(recorded)), np.int64)  # stamps and device times
+        times[:, arrival_order] = self.clock.read(recorded[arrival_order])
+        times_by_batch = np.split(times, np.cumsum(sizes[:-1]), axis=1)
+        iterators = np.empty(len(batches), object)
+        for index, batch in enumerate(batches):
+            iterators[index] = packets_of(batch, *times_by_batch[index])
+        # List, for each packet in turn, the iterator of its batch, and take that iterator's next packet.
+        return map(next, iterators.repeat(sizes)[arrival_order].tolist())
 
     def why_no_packets(self) -> str:
+        """The end of a sentence about the source. It may end with an option's advice."""
         if not self.reader:
             return f"is not in the {self.options.format} format" if self.options.format else NOT_CSI
-        if self.others:
-            return (
-                f"has no packets from {self.options.transmitter}; heard {', '.join(sorted(self.others)[:MOST_NAMED])}"
-            )
-        reasons = (
-            "; ".join(f"{count} x {reason}" for reason, count in Counter(self.skipped).most_common(3)) or "no records"
-        )
-        other = "" if self.options.format else ". If it is in another format, --format settles it"
-        return f"looks like {self.format} but holds no CSI that can be read ({reasons}){other}"
+        if self.heard:
+            heard = ", ".join(sorted(self.heard)[:MAX_LISTED])
+            return f"has no packets from {self.options.transmitter}; heard {heard}"
+        reasons = tally(self.skipped, most=3) or "no records"
+        cause = f"looks like {self.format} but holds no CSI that can be read: {reasons}"
+        if self.options.format or advised_option(cause):
+            return cause
+        return f"{cause}. If another tool wrote it, {ADVICE['format']}"

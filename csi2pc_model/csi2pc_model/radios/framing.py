@@ -24,7 +24,8 @@ class Sizes(dict[tuple[Any, ...], int]):
     def __missing__(self, header: tuple[Any, ...]) -> int:
         if len(self) > 4096:
             self.clear()
-        return self.setdefault(header, self.size(*header))
+        self[header] = self.size(*header)
+        return self[header]
 
 
 class Framing:
@@ -64,50 +65,69 @@ class Framing:
 
 
 class Framer:
-    """A record is released once the next header confirms its length, or the stream rests exactly at its end."""
+    """A record is released once the next header confirms its length, or the stream goes quiet exactly at its end."""
 
     def __init__(self, framing: Framing, skipped: Counter[str]) -> None:
         self.framing = framing
         self.skipped = skipped
-        self.rest = b""
+        self.rest = b""  # not released yet
         self.passed = 0  # bytes of the stream before `rest`
-        self.lost = False
+        self.lost = False  # whether the next header has to be searched for
 
-    def split(self, chunk: bytes, resting: bool, ended: bool) -> tuple[bytes, Offsets]:
+    def split(self, chunk: bytes, quiet: bool, ended: bool) -> tuple[bytes, Offsets]:
         """A buffer, and where each released record begins in it."""
         data = self.rest + chunk
+        last_header = len(data) - self.framing.header.size  # the last place where a whole header fits
         starts: list[int] = []
-        framing, at = self.framing, 0
-        sizes, unpack, last = framing.sizes, framing.header.unpack_from, len(data) - framing.header.size
+        at = 0
         while True:
             if self.lost:
-                found = framing.find(data, at, len(data))
-                if found is None:
-                    at = max(at, last + 1)
-                    self.skipped.update([STRAY] * ended)
+                at = self._search(data, at, ended)
+                if self.lost:
                     break
-                self.skipped.update([STRAY] * (self.passed + found > framing.preamble))
-                at, self.lost = found, False
-            run = len(starts)
-            while at <= last and (size := sizes[unpack(data, at)]):
-                starts.append(at)
-                at += size
-            if at == len(data) and resting:
+            count_before = len(starts)
+            at = self._follow_lengths(data, at, starts)
+            if at == len(data) and quiet:
                 break
-            unconfirmed = len(starts) > run
-            if at > last and not ended:
-                at = starts.pop() if unconfirmed else at
+            newest_unconfirmed = len(starts) > count_before
+            if at > last_header and not ended:  # wait for more bytes
+                if newest_unconfirmed:
+                    at = starts.pop()
                 break
-            inside = framing.find(data, starts[-1] + 1, at) if unconfirmed else None
-            if inside is None and at <= last:
-                self.lost = True
-                continue
-            self.skipped[CUT] += 1
-            if inside is not None or at > len(data):
+            # No header is where the newest record ends. A header inside that record shows that it was cut short.
+            inside = self.framing.find(data, starts[-1] + 1, at) if newest_unconfirmed else None
+            if inside is not None:
+                self.skipped[CUT] += 1
                 starts.pop()
-            if inside is None:
+                at = inside
+            elif at <= last_header:
+                self.lost = True
+            else:  # the stream has ended inside a record or a header
+                self.skipped[CUT] += 1
+                if at > len(data):
+                    starts.pop()
                 break
-            at = inside
         self.rest = data[at:]
         self.passed += at
         return data, np.array(starts, np.int64)
+
+    def _follow_lengths(self, data: bytes, at: int, starts: list[int]) -> int:
+        """Add to `starts` each record that follows the last without a break. Gives the end of the newest."""
+        sizes, unpack = self.framing.sizes, self.framing.header.unpack_from
+        last_header = len(data) - self.framing.header.size
+        while at <= last_header and (size := sizes[unpack(data, at)]):
+            starts.append(at)
+            at += size
+        return at
+
+    def _search(self, data: bytes, at: int, ended: bool) -> int:
+        """The next header or, with `lost` still set, the place from which to search when more bytes have come."""
+        found = self.framing.find(data, at, len(data))
+        if found is None:
+            if ended:
+                self.skipped[STRAY] += 1
+            return max(at, len(data) - self.framing.header.size + 1)
+        if self.passed + found > self.framing.preamble:
+            self.skipped[STRAY] += 1
+        self.lost = False
+        return found

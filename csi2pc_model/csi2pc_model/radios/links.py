@@ -42,36 +42,43 @@ def is_live(source: str) -> bool:
 
 
 def parse_link(source: str) -> Link:
-    scheme, _, rest = source.partition(":") if source.startswith(SCHEMES) else ("", "", source)
-    if scheme in ("udp", "tcp", "tcp-listen"):
-        opener = partial({"udp": udp, "tcp": tcp, "tcp-listen": tcp_listener}[scheme], host_and_port(source))
-        return Link(opener, datagrams=scheme == "udp", listens=scheme == "tcp-listen")
-    if scheme == "pipe":
-        return Link(partial(command_output, words(source, rest)))
-    if source == "-" or source == "/dev/stdin":
+    if source.startswith("udp:"):
+        return Link(partial(udp, host_and_port(source)), datagrams=True)
+    if source.startswith("tcp:"):
+        return Link(partial(tcp, host_and_port(source)))
+    if source.startswith("tcp-listen:"):
+        return Link(partial(tcp_listener, host_and_port(source)), listens=True)
+    if source.startswith("pipe:"):
+        return Link(partial(command_output, command_words(source)))
+    if source in ("-", "/dev/stdin"):
         return Link(standard_input, reopens=False)
     if os.path.exists(source) and stat.S_ISFIFO(os.stat(source).st_mode):
         return Link(partial(named_pipe, source))
-    port, _, baud = rest.removeprefix("//").partition("?baud=")
-    if not port or (baud and not (baud.isdecimal() and 0 < int(baud) < 2**31)):
+    return Link(partial(serial_port, *port_and_baud(source)))
+
+
+def port_and_baud(source: str) -> tuple[str, int]:
+    port, _, baud = source.removeprefix("serial:").removeprefix("//").partition("?baud=")
+    baud = baud or str(BAUD)
+    if not (port and baud.isdecimal() and 0 < int(baud) < 2**31):
         raise InputError(source, "is no serial port; write it as /dev/ttyUSB0 or /dev/ttyUSB0?baud=115200")
-    return Link(partial(serial_port, port, int(baud or BAUD)))
+    return port, int(baud)
 
 
 def host_and_port(source: str) -> tuple[str, int]:
     """No host is assumed, so nothing listens on a network unless the user names it."""
     try:
         parts = urlsplit(source)
-        if parts.hostname and parts.port and parts.hostname.encode("idna"):
+        if parts.hostname and parts.port and parts.hostname.encode("idna"):  # encoding refuses a malformed name
             return parts.hostname, parts.port
     except ValueError:
         pass
     raise InputError(source, f"needs a host and a port, as in {source.partition(':')[0]}://192.168.1.2:5500")
 
 
-def words(source: str, command: str) -> list[str]:
+def command_words(source: str) -> list[str]:
     try:
-        program, *arguments = shlex.split(command)
+        program, *arguments = shlex.split(source.removeprefix("pipe:"))
     except ValueError as error:
         raise InputError(source, "needs a command with matched quotes, as in pipe:ssh router tcpdump -w -") from error
     return [program, *arguments]

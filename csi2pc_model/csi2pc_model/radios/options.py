@@ -11,6 +11,22 @@ CHOICES = {
     "tone_order": ("centred", "fft"),
 }
 
+# The reason for skipping a record is plain text, which is counted and cached. Where an option would mend the fault, the
+# reason ends with that option's advice, and `advised_option` finds the option again.
+ADVICE = {
+    "format": "name the format",
+    "chip": "name the chip",
+    "tone_order": "give the order of the tones",
+}
+
+
+def advised_option(text: str) -> str:
+    """The option whose advice ends `text`, or ""."""
+    for option, advice in ADVICE.items():
+        if text.endswith(advice):
+            return option
+    return ""
+
 
 @dataclass(frozen=True)
 class Options:
@@ -23,7 +39,8 @@ class Options:
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) and value not in choices:
+            value = getattr(self, name)
+            if value and value not in choices:
                 raise InputError(value, f"is no {name.replace('_', ' ')}; choose from {', '.join(choices)}")
         if self.transmitter and not re.fullmatch(r"(?i)[0-9a-f]{2}(:[0-9a-f]{2}){5}", self.transmitter):
             raise InputError(self.transmitter, "is no transmitter address; write it as aa:bb:cc:dd:ee:ff")

@@ -39,61 +39,78 @@ class StreamStats:
     def __init__(self, first: Packet) -> None:
         self.first = first
         self.last: Packet | None = None
-        self.power = np.zeros(first.values.shape)  # each packet's, scaled to a mean of 1
-        self.packets = self.span_ns = self.gaps = self.gap_ns = self.longest_ns = self.restarts = 0
-        self.empty = self.repeated = self.gain_steps = self.rssi_count = 0
+        self.packets = 0
+        self.span_ns = 0
+        self.gaps = 0
+        self.gap_ns = 0
+        self.longest_step_ns = 0
+        self.restarts = 0
         self.rssi_sum = 0.0
+        self.rssi_count = 0
+        self.empty = 0
+        self.repeated = 0
+        self.gain_steps = 0
+        self.power = np.zeros(first.values.shape)  # summed over the packets, each scaled to a mean of 1
 
     def update(self, new: Sequence[Packet]) -> None:
+        # Steps are measured from the last packet of the update before.
         packets = [self.last, *new] if self.last else new
-        fresh = slice(len(packets) - len(new), None)
+        self._add_times(packets)
+        self._add_values(packets, len(new))
+        rssi = np.array([packet.rssi_dbm for packet in new])
+        self.rssi_sum += float(rssi[np.isfinite(rssi)].sum())
+        self.rssi_count += int(np.isfinite(rssi).sum())
         self.last = new[-1]
         self.packets += len(new)
 
+    def _add_times(self, packets: Sequence[Packet]) -> None:
         steps = np.diff([packet.stamp_ns for packet in packets])
         device_steps = np.diff([packet.device_time_ns for packet in packets])
         self.span_ns += int(steps[steps > 0].sum())
         self.gaps += int((steps > GAP_NS).sum())
         self.gap_ns += int(steps[steps > GAP_NS].sum())
-        self.longest_ns = int(steps.max(initial=self.longest_ns))
+        self.longest_step_ns = int(steps.max(initial=self.longest_step_ns))
         self.restarts += int((np.minimum(steps, device_steps) < -REORDERED_NS).sum())
 
-        rssi = np.array([packet.rssi_dbm for packet in new])
-        self.rssi_sum += float(rssi[np.isfinite(rssi)].sum())
-        self.rssi_count += int(np.isfinite(rssi).sum())
-
+    def _add_values(self, packets: Sequence[Packet], new_count: int) -> None:
         values = np.array([packet.values for packet in packets])
         with np.errstate(all="ignore"):
             power = np.square(abs(values), dtype=float)
             level = power.mean(axis=(1, 2, 3))
             usable = np.isfinite(level) & (level > 0)
-            self.gain_steps += int((abs(np.diff(10 * np.log10(np.where(usable, level, np.nan)))) > GAIN_STEP_DB).sum())
-        self.repeated += int(((values[1:] == values[:-1]).all(axis=(1, 2, 3)) & usable[1:]).sum())
-        power, level, usable = power[fresh], level[fresh], usable[fresh]
+            level_db = 10 * np.log10(np.where(usable, level, np.nan))
+        self.gain_steps += int((abs(np.diff(level_db)) > GAIN_STEP_DB).sum())
+        same_as_before = (values[1:] == values[:-1]).all(axis=(1, 2, 3))
+        self.repeated += int((same_as_before & usable[1:]).sum())
+        power, level, usable = power[-new_count:], level[-new_count:], usable[-new_count:]
         self.empty += int((~usable).sum())
         self.power += (power[usable] / level[usable, None, None, None]).sum(axis=0)
 
     def report(self) -> StreamReport:
-        first, floor = self.first, 10 ** (DEAD_DB / 10)
-        antennas, tones = self.power.sum(axis=2), self.power.sum(axis=(0, 1))
-        receive, transmit, count = first.values.shape
+        first = self.first
+        receive_count, transmit_count, tone_count = first.values.shape
+        dead_share = 10 ** (DEAD_DB / 10)
+        antenna_power = self.power.sum(axis=2)
+        dead_antennas = np.argwhere(antenna_power < dead_share * antenna_power.max()).tolist()
+        tone_power = self.power.sum(axis=(0, 1))
+        strong_tone = np.sort(tone_power)[tone_count * 7 // 8]
         return StreamReport(
-            first.receiver,
-            first.transmitter,
-            (receive, transmit, count),
-            float(first.centre_hz),
-            float(first.bandwidth_hz),
-            self.packets,
-            self.span_ns / SECOND,
-            (self.packets - 1) * SECOND / self.span_ns if self.span_ns else 0.0,
-            self.gaps,
-            self.gap_ns / SECOND,
-            self.longest_ns / SECOND,
-            self.restarts,
-            self.rssi_sum / self.rssi_count if self.rssi_count else None,
-            self.empty,
-            self.repeated,
-            [(int(r), int(t)) for r, t in np.argwhere(antennas < floor * antennas.max())],
-            first.tones[tones < floor * np.sort(tones)[count * 7 // 8]].tolist(),
-            self.gain_steps,
+            receiver=first.receiver,
+            transmitter=first.transmitter,
+            shape=(receive_count, transmit_count, tone_count),
+            centre_hz=float(first.centre_hz),
+            bandwidth_hz=float(first.bandwidth_hz),
+            packets=self.packets,
+            seconds=self.span_ns / SECOND,
+            rate_hz=(self.packets - 1) * SECOND / self.span_ns if self.span_ns else 0.0,
+            gaps=self.gaps,
+            gap_seconds=self.gap_ns / SECOND,
+            longest_gap_s=self.longest_step_ns / SECOND,
+            clock_restarts=self.restarts,
+            rssi_dbm=self.rssi_sum / self.rssi_count if self.rssi_count else None,
+            empty_packets=self.empty,
+            repeated_packets=self.repeated,
+            dead_antennas=[(receive, transmit) for receive, transmit in dead_antennas],
+            dead_tones=first.tones[tone_power < dead_share * strong_tone].tolist(),
+            gain_steps=self.gain_steps,
         )

@@ -1,5 +1,6 @@
 """A picture of recent amplitudes: time runs down, and each antenna's tones run across."""
 
+import math
 from collections import Counter, deque
 
 import numpy as np
@@ -11,7 +12,16 @@ ROWS = 300
 MAX_COLUMNS = 1024
 RANGE_DB = (-20.0, 10.0)  # about each packet's mean power, which hides the receiver's gain steps
 ANCHORS = np.array([(10, 10, 40), (60, 50, 140), (30, 150, 150), (140, 210, 80), (255, 245, 160)])
-COLOURS = np.stack([np.interp(np.linspace(0, 4, 256), range(5), part) for part in ANCHORS.T], axis=1).astype(np.uint8)
+
+
+def colour_scale() -> NDArray[np.uint8]:
+    """256 colours that run evenly through the anchors."""
+    steps = np.linspace(0, len(ANCHORS) - 1, 256)
+    channels = [np.interp(steps, range(len(ANCHORS)), channel) for channel in ANCHORS.T]
+    return np.stack(channels, axis=1).astype(np.uint8)
+
+
+COLOURS = colour_scale()
 
 
 class Waterfall:
@@ -28,10 +38,13 @@ class Waterfall:
         keys = [(packet.receiver, packet.transmitter, packet.values.shape) for packet in self.packets]
         [(shown, _)] = Counter(keys).most_common(1)
         rows = [packet.values.ravel() for packet, key in zip(self.packets, keys, strict=True) if key == shown]
+        stride = math.ceil(len(rows[0]) / MAX_COLUMNS)
+        values = np.array(rows[::-1])[:, ::stride]
         with np.errstate(all="ignore"):
-            power = np.square(abs(np.array(rows[::-1])[:, :: -(-len(rows[0]) // MAX_COLUMNS)]))
+            power = np.square(abs(values))
             decibels = np.nan_to_num(10 * np.log10(power / power.mean(axis=1, keepdims=True)), nan=RANGE_DB[0])
         low, high = RANGE_DB
         image = np.zeros((ROWS, power.shape[1], 3), np.uint8)
-        image[: len(rows)] = COLOURS[((decibels.clip(low, high) - low) * (255 / (high - low))).astype(np.uint8)]
+        shades = (decibels.clip(low, high) - low) * (255 / (high - low))
+        image[: len(rows)] = COLOURS[shades.astype(np.uint8)]
         return image

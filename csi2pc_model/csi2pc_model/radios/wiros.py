@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from csi2pc_model.csi.packet import MAX_CHAINS, Packet
+from csi2pc_model.csi.packet import DEFAULT_RECEIVER, MAX_CHAINS, Packet
 from csi2pc_model.csi.tones import channel_hz
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.columns import address, as_complex
@@ -24,14 +24,14 @@ def wifi_packet(message: Any) -> Packet:
     with np.errstate(over="ignore"):
         values = as_complex(np.column_stack([message.csi_real, message.csi_imag]))
     values = values.reshape(transmit, receive, bins).transpose(1, 0, 2)[..., TONES[bins] + bins // 2]
-    streams = 1 + np.flatnonzero(values.any(axis=(0, 2))).max(initial=0)
+    heard_streams = 1 + np.flatnonzero(values.any(axis=(0, 2))).max(initial=0)
     return Packet(
-        np.ascontiguousarray(values[:, :streams]),
+        np.ascontiguousarray(values[:, :heard_streams]),
         TONES[bins],
         message.header.stamp.sec * 10**9 + message.header.stamp.nanosec,
         address(bytes(message.txmac)),
         channel_hz(message.chan),
         bins * 312_500.0,
         float(message.rssi),
-        receiver=message.header.frame_id or message.rx_id or "csi",
+        receiver=message.header.frame_id or message.rx_id or DEFAULT_RECEIVER,
     )

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from csi2pc_model.errors import InputError
+from csi2pc_model.radios.options import advised_option
+from csi2pc_model.radios.skipped import tally
 from csi2pc_model.reporting import warn
 
 MAX_LINES = 10
@@ -22,7 +24,8 @@ def report(faults: list[InputError], notices: list[str], *, anything_left: bool)
     """Say which recordings are left out. If they all are, the first one's fault is the error."""
     if faults and not anything_left:
         raise faults[0]
-    lines = [(f"leaving out {fault}", fault.option) for fault in faults] + [(notice, "") for notice in notices]
+    lines = [(f"leaving out {fault}", fault.option) for fault in faults]
+    lines += [(notice, advised_option(notice)) for notice in notices]
     for line, option in lines[:MAX_LINES]:
         warn(line, option)
     if len(lines) > MAX_LINES:
@@ -30,4 +33,4 @@ def report(faults: list[InputError], notices: list[str], *, anything_left: bool)
 
 
 def _tally(skipped: Counter[str]) -> str:
-    return "skipped " + "; ".join(f"{count:,} x {reason}" for reason, count in skipped.most_common(5))
+    return "skipped " + tally(skipped, most=5)

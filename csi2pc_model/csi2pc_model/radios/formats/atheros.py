@@ -25,13 +25,16 @@ def csi_bytes(receive: int, transmit: int, tones: int) -> int:
 
 
 def record_size(size: int, csi: int, megahertz: int, tones: int, receive: int, transmit: int, payload: int) -> int:
+    """A header is believed if its sizes add up, and it has a WiFi frequency or CSI of a possible shape."""
     credible = 2300 <= megahertz <= 6200 or 0 < csi == csi_bytes(receive, transmit, tones)
     return 2 + size if credible and size == STATUS_BYTES + csi + payload else 0
 
 
 def framing(order: str, channel: bytes) -> Framing:
-    """The mark is the bandwidth flag, with a shape after it or a channel before. A byte may flag the order."""
+    """`channel` matches the high byte of a WiFi frequency in MHz, and the low byte if that follows it."""
+    # The bandwidth flag, with either 56 or 114 tones and 1 to 3 antennas after it, or the channel before it.
     mark = rb"[\0\1](?:[\x38\x72][\1-\3]|(?<=" + channel + rb"....))"
+    # Some versions begin the log with one byte that gives the byte order.
     return Framing(order + "H8xHH4x3B4xH", record_size, mark, mark_at=17, preamble=1)
 
 
@@ -65,15 +68,15 @@ class LittleEndian:
             payload=(short, 25),
         )
 
-    def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
-        data, every = self.framer.split(chunk, resting, ended)
-        headers = gather(data, every, self.header)
+    def read(self, chunk: bytes, quiet: bool, ended: bool) -> Iterator[Batch]:
+        data, all_starts = self.framer.split(chunk, quiet, ended)
+        headers = gather(data, all_starts, self.header)
         shapes = [headers[name] for name in ("csi", "megahertz", "tones", "receive", "transmit")]
         for (size, megahertz, tones, receive, transmit), order in columns.groups(*shapes):
             if not size or size != csi_bytes(receive, transmit, tones):
-                self.skipped[columns.MISSIZED if size else columns.NO_CSI] += len(order)
+                self.skipped[columns.WRONG_SIZE if size else columns.NO_CSI] += len(order)
                 continue
-            starts = every[order]
+            starts = all_starts[order]
             status = gather(data, starts, self.header)
             yield Batch(
                 order,

@@ -13,12 +13,12 @@ from csi2pc_model.radios.formats.esp32_layouts import Layout, Mode, layouts
 from csi2pc_model.radios.formats.esp32_lines import CUT, Lines
 from csi2pc_model.radios.formats.integers import integers
 from csi2pc_model.radios.framing import Offsets
-from csi2pc_model.radios.options import Options
+from csi2pc_model.radios.options import ADVICE, Options
 
 LEGACY_VALUES = 128  # a build for the legacy field alone prints this many, whatever `len` says
 TWELVE_BIT_BYTES = 106
 CENTRE_SHIFT_HZ = {1: 10e6, 2: -10e6}  # of a 40 MHz frame, by its secondary channel
-MOST_REASONS = 16
+MAX_REASONS = 16
 NO_LAYOUT = "line that fits no known ESP32 layout"
 MISCOUNTED = "line with more or fewer values than its len column says"
 
@@ -35,17 +35,18 @@ class Esp32:
         self.tone_order = options.tone_order
         self.skipped = skipped
 
-    def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
+    def read(self, chunk: bytes, quiet: bool, ended: bool) -> Iterator[Batch]:
         if not (lines := self.lines.read(chunk, ended)):
             return
-        sources, rssi, times, texts = zip(*lines, strict=True)
-        distinct = list(dict.fromkeys(sources))
-        kinds = np.array(list(map({source: kind for kind, source in enumerate(distinct)}.get, sources)))
+        line_settings, rssi, times, texts = zip(*lines, strict=True)
+        distinct = list(dict.fromkeys(line_settings))
+        kind_of = {settings: kind for kind, settings in enumerate(distinct)}
+        kinds = np.array([kind_of[settings] for settings in line_settings])
         numbers, counts, well_formed = integers(texts)
         starts = numbers.itemsize * (counts.cumsum() - counts)
         data, rssi_dbm = numbers.tobytes(), np.array(rssi)
         times_ns = np.array(times) % 2**32 * 1000  # some firmware prints its counter with a sign
-        for (count, kind), alike in columns.groups(counts * well_formed, kinds):
+        for (count, kind), alike in columns.groups(np.where(well_formed, counts, 0), kinds):
             transmitter, size, channel, width, secondary, first_word = distinct[kind]
             if not count or count % 2 or not (size in (None, count) or count == LEGACY_VALUES < size):
                 self.skipped[MISCOUNTED if count else CUT] += len(alike)
@@ -55,8 +56,9 @@ class Esp32:
             mode = Mode(count // 2, width, secondary or 0, first_word != 0)
             for among, layout, values in self.arrange(rows, mode):
                 order = alike[among]
-                shift_hz = CENTRE_SHIFT_HZ.get(mode.secondary, 0) if layout.bandwidth_hz == 40e6 else 0
-                centre_hz = (primary_hz := channel_hz(channel or 0)) and primary_hz + shift_hz
+                centre_hz = channel_hz(channel or 0)
+                if centre_hz and layout.bandwidth_hz == 40e6:
+                    centre_hz += CENTRE_SHIFT_HZ.get(mode.secondary, 0)
                 yield Batch(
                     order,
                     values,
@@ -93,14 +95,14 @@ class Esp32:
                 return
         for row in pairs[left]:
             reason = unknown(row, bool(candidates))
-            self.skipped[reason if reason in self.skipped or len(self.skipped) < MOST_REASONS else NO_LAYOUT] += 1
+            self.skipped[reason if reason in self.skipped or len(self.skipped) < MAX_REASONS else NO_LAYOUT] += 1
 
 
 def unknown(pairs: NDArray[np.int32], size_known: bool) -> str:
     if not size_known:
         return f"line of {2 * len(pairs)} values, which is no known ESP32 layout"
     nulls = np.flatnonzero(pairs == 0).tolist()
-    pattern = (
-        f"null bins {', '.join(map(str, nulls[:16]))}{' and more' * (len(nulls) > 16)}" if nulls else "no null bins"
-    )
-    return f"line of {2 * len(pairs)} values with {pattern}, which fits no known layout; --tone-order settles it"
+    pattern = "null bins " + ", ".join(map(str, nulls[:16])) if nulls else "no null bins"
+    if len(nulls) > 16:
+        pattern += " and more"
+    return f"line of {2 * len(pairs)} values with {pattern}, which fits no known layout; {ADVICE['tone_order']}"

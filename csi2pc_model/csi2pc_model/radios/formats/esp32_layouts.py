@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csi2pc_model.csi.tones import HE20, HT20, HT40, LEGACY, BenchSize, Tones, fixed
+from csi2pc_model.csi.tones import HE20, HT20, HT40, LEGACY, TonePlan, Tones, tone_array
 from csi2pc_model.radios.framing import Offsets
 
 # A C5's 12-bit legacy field has every second tone.
-EVEN = LEGACY._replace(tones=fixed(tone for tone in range(-26, 26, 2) if tone))
+EVEN = LEGACY._replace(tones=tone_array(tone for tone in range(-26, 26, 2) if tone))
 INVALID_BINS = 2  # the "first word"
 
 
@@ -26,7 +26,7 @@ class Mode(NamedTuple):
 class Field(NamedTuple):
     """One training field: the tone in each of its bins, and which of them are used."""
 
-    size_: BenchSize
+    plan: TonePlan
     tones: Sequence[int]
 
 
@@ -37,34 +37,40 @@ class Layout(NamedTuple):
     bandwidth_hz: float
 
 
-def field(size_: BenchSize, bins: int, order: str) -> Field:
+def field(plan: TonePlan, bins: int, order: str) -> Field:
     tones = np.arange(bins) - bins // 2
-    return Field(size_, (tones if order == "centred" else np.fft.ifftshift(tones)).tolist())
+    return Field(plan, (tones if order == "centred" else np.fft.ifftshift(tones)).tolist())
 
 
 def layout(fields: Sequence[Field], mode: Mode) -> Layout:
     """The last field is the one to read. If the one before is of its kind, they are the two streams of STBC."""
-    size_, start, bins, nulls = fields[-1].size_, 0, [], []
+    plan = fields[-1].plan
+    stream_bins = []  # for each transmit stream, the bin of each tone
+    nulls = []
+    start = 0
     for each in fields:
-        places = {tone: start + place for place, tone in enumerate(each.tones)}
+        bin_of = {tone: start + place for place, tone in enumerate(each.tones)}
         start += len(each.tones)
-        if each.size_ is size_:
-            bins.append([places[tone] for tone in size_.tones.tolist()])
+        if each.plan is plan:
+            stream_bins.append([bin_of[tone] for tone in plan.tones.tolist()])
         # The older chips can smooth across tones, which leaks into the nulls beside used ones.
         reach = [0] if mode.width is None else [-1, 0, 1]
-        used = set(np.add.outer(each.size_.tones, reach).ravel().tolist())
-        nulls += [place for tone, place in places.items() if tone not in used and size_ is not EVEN]
-    first = INVALID_BINS * mode.first_word_invalid
-    valid = np.min(bins, axis=0) >= first
-    checked = np.array([place for place in nulls if place >= first], np.int64)
-    imaginary_first = 2 * np.array(bins)[:, valid, None] + np.array([1, 0])
-    return Layout(fixed(size_.tones[valid]), imaginary_first.reshape(1, len(bins), -1), checked, size_.bandwidth_hz)
+        used = set(np.add.outer(each.plan.tones, reach).ravel().tolist())
+        if plan is not EVEN:
+            nulls += [place for tone, place in bin_of.items() if tone not in used]
+    first_valid = INVALID_BINS if mode.first_word_invalid else 0
+    valid = np.min(stream_bins, axis=0) >= first_valid
+    valid_nulls = np.array([place for place in nulls if place >= first_valid], np.int64)
+    places = 2 * np.array(stream_bins)[:, valid, None] + np.array([1, 0])  # the imaginary part is printed first
+    return Layout(
+        tone_array(plan.tones[valid]), places.reshape(1, len(stream_bins), -1), valid_nulls, plan.bandwidth_hz
+    )
 
 
 def older_fields(mode: Mode, order: str) -> list[list[Field]]:
     """ESP32, S2, S3 and C3. `order` is that of the 20 MHz fields."""
     legacy, narrow = field(LEGACY, 64, order), field(HT20, 64, order)
-    trimmed = [Field(size_, size_.tones.tolist()) for size_ in (LEGACY, HT20)]  # console_test drops the nulls
+    trimmed = [Field(plan, plan.tones.tolist()) for plan in (LEGACY, HT20)]  # console_test drops the nulls
     if mode.width:
         wide, stbc = field(HT40, 128, "fft"), field(HT40, 121, "fft")
         return [[legacy], [wide], [legacy, wide], [legacy, stbc, stbc], trimmed[:1]]
@@ -86,10 +92,15 @@ def newer_fields(order: str) -> list[list[Field]]:
 @lru_cache(256)
 def layouts(mode: Mode, tone_order: str) -> list[Layout]:
     """The layouts of this size, the likeliest first."""
-    orders = ("centred", "fft") if mode.secondary or mode.width is None else ("fft", "centred")
-    return [
-        layout(fields, mode)
-        for order in ([tone_order] if tone_order else orders)
-        for fields in (newer_fields(order) if mode.width is None else older_fields(mode, order))
-        if sum(len(each.tones) for each in fields) == mode.bins
-    ]
+    if tone_order:
+        orders = [tone_order]
+    elif mode.secondary or mode.width is None:
+        orders = ["centred", "fft"]
+    else:
+        orders = ["fft", "centred"]
+    found = []
+    for order in orders:
+        for fields in newer_fields(order) if mode.width is None else older_fields(mode, order):
+            if sum(len(each.tones) for each in fields) == mode.bins:
+                found.append(layout(fields, mode))
+    return found

@@ -25,8 +25,8 @@ FIRMWARE_COLUMNS = (
     f"{RADIO} agc_gain fft_gain len first_word data",  # esp-csi's console_test
 )
 ALIASES = {"cwb": "bandwidth", "first_word_invalid": "first_word"}  # the names in the chip's own structures
-SOURCE = ("mac", "len", "channel", "bandwidth", "secondary_channel", "first_word")
-WANTED = (*SOURCE, "rssi", "local_timestamp")
+SETTINGS = ("mac", "len", "channel", "bandwidth", "secondary_channel", "first_word")
+WANTED = (*SETTINGS, "rssi", "local_timestamp")
 DELIMITERS, QUOTES, BYTE_ORDER_MARKS = ",;\t|", "\"' ", "\xef\xbb\xbf\xff\xfe"
 WHOLE = re.compile(r"([-+]?(?:[0-9]{1,3}(?:[., ][0-9]{3})+|[0-9]+))(?:[.,]0+)?")
 MAC = re.compile(r"(?i)(?<![0-9a-f:])[0-9a-f]{2}(?::[0-9a-f]{2}){5}$")
@@ -36,7 +36,7 @@ NOT_A_NUMBER = "line whose RSSI, time, length or channel is not a credible whole
 UNKNOWN_COLUMNS = "line with other columns than the known firmware prints; a header row that names them settles it"
 
 
-class Source(NamedTuple):
+class RadioSettings(NamedTuple):
     """What stays the same from line to line. None stands for a column that the line does not have."""
 
     transmitter: str
@@ -47,7 +47,7 @@ class Source(NamedTuple):
     first_word: int | None
 
 
-Line = tuple[Source, int, int, str]  # with the RSSI, the time in microseconds, and the values
+Line = tuple[RadioSettings, int, int, str]  # with the RSSI, the time in microseconds, and the values
 
 
 def whole(cell: str) -> int:
@@ -62,19 +62,20 @@ class Columns:
 
     def __init__(self, names: Sequence[str]) -> None:
         data = names.index("data" if "data" in names else "csi_data")
-        places = {name: place - (place > 0) for name in WANTED if name in names for place in [names.index(name) - data]}
+        distances = {name: names.index(name) - data for name in WANTED if name in names}
+        places = {name: distance if distance < 0 else distance - 1 for name, distance in distances.items()}
         self.rssi, self.time = places["rssi"], places["local_timestamp"]
-        self.names = [name for name in SOURCE if name in places]
+        self.names = [name for name in SETTINGS if name in places]
         self.pick = itemgetter(*(places[name] for name in self.names), places["mac"])
         self.before, self.after = -min(0, *places.values()), max(-1, *places.values()) + 1
-        self.source = lru_cache(1024)(self.read_source)
+        self.settings = lru_cache(1024)(self.read_settings)
 
-    def read_source(self, cells: tuple[str, ...]) -> Source | None:
+    def read_settings(self, cells: tuple[str, ...]) -> RadioSettings | None:
         """None if no MAC address stands where these columns have it."""
         if not (mac := MAC.search(cells[0].strip())):
             return None
         named = {name: whole(cell) for name, cell in zip(self.names[1:], cells[1:], strict=False)}
-        return Source(mac[0].lower(), *map(named.get, SOURCE[1:]))
+        return RadioSettings(mac[0].lower(), *map(named.get, SETTINGS[1:]))
 
 
 FIRMWARE = [Columns(names.split()) for names in FIRMWARE_COLUMNS]
@@ -100,7 +101,9 @@ class Lines:
     def read(self, chunk: bytes, ended: bool) -> list[Line]:
         # Without its NULs, the UTF-16 that PowerShell writes reads as ASCII too.
         text = self.rest + chunk.replace(b"\0", b"").replace(b"\r", b"\n").decode("latin-1")
-        *complete, rest = (text + "\n" * ended).split("\n")
+        if ended:
+            text += "\n"
+        *complete, rest = text.split("\n")
         self.rest = rest[: MAX_LINE + 1]
         lines: list[Line] = []
         for line in complete:
@@ -148,12 +151,12 @@ class Lines:
             after = split(tail.lstrip(QUOTES)[1:], delimiter) if columns.after else ()
             if len(before) >= columns.before and len(after) >= columns.after:
                 cells = [*after, *before] if after else before
-                if source := columns.source(columns.pick(cells)):
+                if settings := columns.settings(columns.pick(cells)):
                     try:
                         rssi, time = int(cells[columns.rssi]), int(cells[columns.time])
                     except ValueError:
                         rssi, time = whole(cells[columns.rssi]), whole(cells[columns.time])
                     if not (-1000 < rssi < 1000 and -(2**31) <= time < 2**53):
                         raise ValueError(rssi, time)
-                    return source, rssi, time, values
+                    return settings, rssi, time, values
         raise LookupError

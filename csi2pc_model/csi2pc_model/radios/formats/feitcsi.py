@@ -13,6 +13,7 @@ from csi2pc_model.radios.framing import Framer, Framing
 from csi2pc_model.radios.options import Options
 
 SHAPE = columns.fields(receive=("u1", 46), transmit=("u1", 47), tones=("<u4", 52))
+TRANSMITTER_AT = 68
 HIGH_EFFICIENCY = 4  # the modulation, in bits 8 to 10 of the rate
 
 
@@ -28,26 +29,28 @@ class FeitCsi:
         self.framer = Framer(self.framing, skipped)
         self.skipped = skipped
 
-    def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
-        data, every = self.framer.split(chunk, resting, ended)
-        high_efficiency = gather(data, every, intel_ax.HEADER)["rate"] >> 8 & 7 >= HIGH_EFFICIENCY
-        shape = gather(data, every, SHAPE)
-        shapes = shape["receive"], shape["transmit"], shape["tones"], high_efficiency
-        for (receive, transmit, count, modulation), order in columns.groups(*shapes):
-            if not (layout := intel_ax.layout(count, modulation)):
-                self.skipped[intel_ax.unknown(count)] += len(order)
+    def read(self, chunk: bytes, quiet: bool, ended: bool) -> Iterator[Batch]:
+        data, all_starts = self.framer.split(chunk, quiet, ended)
+        modulations = (gather(data, all_starts, intel_ax.HEADER)["rate"] >> 8) & 7
+        shape = gather(data, all_starts, SHAPE)
+        shapes = shape["receive"], shape["transmit"], shape["tones"], modulations >= HIGH_EFFICIENCY
+        for (receive, transmit, count, high_efficiency), order in columns.groups(*shapes):
+            layout = intel_ax.layout(count, high_efficiency)
+            if not layout:
+                self.skipped[intel_ax.unknown_layout(count)] += len(order)
                 continue
-            starts = every[order]
+            starts = all_starts[order]
             header = gather(data, starts, intel_ax.HEADER)
-            loss_db = header["loss_db"] & 0xFF
+            loss_db = header["loss_db"] & 0xFF  # each antenna's RSSI without its sign, and 0 for one that is off
+            strongest_dbm = -np.fmin.reduce(np.where(loss_db > 0, loss_db, np.nan), axis=1)
             yield Batch(
                 order,
                 intel_ax.unpack(data, starts + intel_ax.HEADER_BYTES, receive, transmit, layout, real_first=True),
                 layout.tones,
                 0.0,
                 layout.bandwidth_hz,
-                columns.addresses(data, starts + 68),
-                -np.fmin.reduce(np.where(loss_db > 0, loss_db, np.nan), axis=1),
+                columns.addresses(data, starts + TRANSMITTER_AT),
+                strongest_dbm,
                 columns.nanoseconds(header["time"]),
                 wall_ns=1000 * int(header["wall_us"][0]),
             )

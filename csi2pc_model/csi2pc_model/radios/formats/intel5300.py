@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from csi2pc_model.csi.tones import fixed, mirrored
+from csi2pc_model.csi.tones import mirrored, tone_array
 from csi2pc_model.radios import columns
 from csi2pc_model.radios.columns import Batch, Values, gather
 from csi2pc_model.radios.framing import Framer, Framing, Offsets
@@ -17,7 +17,7 @@ CSI, FRAME = 0xBB, 0xC1
 CSI_AT = 23
 MAX_FRAME = 8192
 RATE_40_MHZ = 0x800
-TONES = {20e6: fixed([*range(-28, 0, 2), -1, *range(1, 28, 2), 28]), 40e6: mirrored(range(2, 59, 4))}
+TONES = {20e6: tone_array([*range(-28, 0, 2), -1, *range(1, 28, 2), 28]), 40e6: mirrored(range(2, 59, 4))}
 HEADER = columns.fields(
     time=("<u4", 3),
     receive=("u1", 11),
@@ -46,7 +46,7 @@ def bit_offsets(receive: int, transmit: int, antennas: int) -> Offsets:
     """Each tone skips 3 bits. Chains are logged strongest first; `antennas` says which antenna each one is."""
     tone, chain, stream, part = np.ogrid[:30, :receive, :transmit, :2]
     bits = 3 + tone * (3 + 16 * receive * transmit) + 16 * (chain * transmit + stream) + 8 * part
-    by_antenna = np.argsort([antennas >> 2 * chain & 3 for chain in range(receive)], kind="stable")
+    by_antenna = np.argsort([(antennas >> (2 * chain)) & 3 for chain in range(receive)], kind="stable")
     return bits[:, by_antenna].transpose(1, 2, 0, 3).reshape(receive, transmit, -1)
 
 
@@ -55,7 +55,8 @@ def unpack(data: bytes, starts: Offsets, receive: int, transmit: int, antennas: 
 
 
 def rssi_dbm(header: NDArray[np.void]) -> NDArray[np.float64]:
-    power = POWER[header["rssi"]] @ np.ones(3)
+    """The chains' total, as the tool's get_total_rss.m works it out."""
+    power = POWER[header["rssi"]] @ np.ones(3)  # a sum, and quicker than np.sum along so short an axis
     return 10 * np.log10(np.where(power > 0, power, np.nan)) - 44 - header["gain"]
 
 
@@ -66,18 +67,20 @@ class Intel5300:
         self.framer = Framer(self.framing, skipped)
         self.sender = ""  # of the last record, if it was a frame: the CSI that follows is that frame's
 
-    def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
-        data, every = self.framer.split(chunk, resting, ended)
-        if not len(every):
+    def read(self, chunk: bytes, quiet: bool, ended: bool) -> Iterator[Batch]:
+        data, starts = self.framer.split(chunk, quiet, ended)
+        if not len(starts):
             return
-        is_csi = gather(data, every + 2, "u1") == CSI
-        frame_sizes = np.where(is_csi, 0, gather(data, every, ">u2") - 1)
-        senders = np.append(np.array(self.sender, object), columns.frame_senders(data, every + 3, frame_sizes))
-        self.sender, senders, every = senders[-1], senders[:-1][is_csi], every[is_csi]
-        headers = gather(data, every, HEADER)
+        is_csi = gather(data, starts + 2, "u1") == CSI
+        frame_sizes = np.where(is_csi, 0, gather(data, starts, ">u2") - 1)
+        senders = np.append(np.array(self.sender, object), columns.frame_senders(data, starts + 3, frame_sizes))
+        self.sender = senders[-1]
+        senders = senders[:-1][is_csi]  # each from the record before
+        starts = starts[is_csi]
+        headers = gather(data, starts, HEADER)
         shapes = [headers["receive"], headers["transmit"], headers["antennas"], headers["rate"] & RATE_40_MHZ]
         rssi, times = rssi_dbm(headers), columns.nanoseconds(headers["time"])
         for (receive, transmit, antennas, wide), order in columns.groups(*shapes):
-            values = unpack(data, every[order] + CSI_AT, receive, transmit, antennas)
+            values = unpack(data, starts[order] + CSI_AT, receive, transmit, antennas)
             width = 40e6 if wide else 20e6
             yield Batch(order, values, TONES[width], 0.0, width, senders[order], rssi[order], times[order])

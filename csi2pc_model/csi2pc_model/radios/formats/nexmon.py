@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csi2pc_model.csi.tones import HT20, HT40, VHT80, channel_hz, fixed
+from csi2pc_model.csi.tones import HT20, HT40, VHT80, channel_hz, tone_array
 from csi2pc_model.radios import columns
 from csi2pc_model.radios.columns import Batch, Values, gather
 from csi2pc_model.radios.formats.pcap import Datagrams, Pcap
 from csi2pc_model.radios.framing import CUT, Offsets
-from csi2pc_model.radios.options import Options
+from csi2pc_model.radios.options import ADVICE, Options
 
 MAGIC = 0x1111
 CSI_AT = 18
@@ -28,12 +28,13 @@ HEADER = columns.fields(
 BINS = np.array([0, 0, 64, 128, 256, 0, 0, 0])  # by bits 11 to 13 of the chanspec
 # The firmware writes PHY status over tone +28 at 20 MHz, and over +2 otherwise.
 TONES = {
-    bins: fixed(size_.tones[size_.tones != overwritten])
-    for bins, size_, overwritten in ((64, HT20, 28), (128, HT40, 2), (256, VHT80, 2))
+    bins: tone_array(plan.tones[plan.tones != overwritten])
+    for bins, plan, overwritten in ((64, HT20, 28), (128, HT40, 2), (256, VHT80, 2))
 }
 CHIPS = {1: "4339", 3: "4358", 0xDEAD: "4358", 101: "43455c0", 0xA6DC: "43455c0", 106: "4366c0", 0xE834: "4366c0"}
 FLOATS = {"4358": (5, 8), "4366c0": (6, 11)}  # bits of exponent and of magnitude
 FRAME_WITHIN_NS = 20_000_000
+UNKNOWN_CHIP = f"unknown Nexmon chip whose values could be read in two ways; {ADVICE['chip']}"
 NOT_CSI = "packet that is not Nexmon CSI"
 
 
@@ -50,12 +51,13 @@ def unpack(words: NDArray[np.uint32], chip: str) -> Values:
         return columns.as_complex(words.view("<i2"))
     exponent_bits, magnitude_bits = FLOATS[chip]
     # Exponent and signs are moved to where float32 has them, which gives a signed power of two for each part.
-    power = (words.view(np.int32) << 32 - exponent_bits >> 9 - exponent_bits & -(1 << 23)) + (127 << 23)
+    exponent = (words.view(np.int32) << (32 - exponent_bits)) >> (32 - exponent_bits)
+    power = (exponent + 127) << 23
     values = np.empty(words.shape, np.complex64)
     for part, low in ((values.imag, exponent_bits), (values.real, exponent_bits + magnitude_bits + 1)):
         field = words >> low
-        scale = (field >> magnitude_bits << 31 | power.view(np.uint32)).view(np.float32)
-        np.multiply((field & (1 << magnitude_bits) - 1).view(np.int32).astype(np.float32), scale, out=part)
+        scale = (((field >> magnitude_bits) << 31) | power.view(np.uint32)).view(np.float32)
+        np.multiply((field & (2**magnitude_bits - 1)).view(np.int32).astype(np.float32), scale, out=part)
     return values
 
 
@@ -77,7 +79,7 @@ def grid(mask: int) -> Grid:
 def chain_numbers(header: NDArray[np.void]) -> Offsets:
     """8 x core + stream. The Asus firmware puts both in the field's high byte."""
     both = (header["chain"] | header["chain"] >> 8).astype(np.int64)
-    return (both & 7) << 3 | both >> 3 & 7
+    return 8 * (both & 7) + ((both >> 3) & 7)
 
 
 def frame_starts(header: NDArray[np.void], chains: Offsets, times_ns: Offsets) -> Offsets:
@@ -101,20 +103,20 @@ class Nexmon:
         self.pcap: Pcap | None = None
         self.held = Datagrams(b"", *np.zeros((3, 0), np.int64))  # the newest frame, which may not be whole yet
 
-    def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
+    def read(self, chunk: bytes, quiet: bool, ended: bool) -> Iterator[Batch]:
         self.pcap = self.pcap or Pcap(chunk, self.skipped)
-        data, starts, sizes, times_ns = self.after_held(self.whole(self.pcap.read(chunk, resting, ended)))
+        data, starts, sizes, times_ns = self.after_held(self.whole(self.pcap.read(chunk, quiet, ended)))
         if not len(starts):
             return
         header = gather(data, starts, HEADER)
         chains = chain_numbers(header)
         firsts = frame_starts(header, chains, times_ns)
         masks = np.bitwise_or.reduceat(1 << chains, firsts)
-        held = slice(len(starts) if resting else firsts[-1], None)
+        held = slice(len(starts) if quiet else firsts[-1], None)
         pieces = [data[start : start + size] for start, size in zip(starts[held], sizes[held], strict=True)]
         self.held = Datagrams(b"".join(pieces), np.cumsum(sizes[held]) - sizes[held], sizes[held], times_ns[held])
 
-        released = slice(None if resting else -1)
+        released = slice(None if quiet else -1)
         for (radio, mask), alike in columns.groups(header["radio"][firsts[released]], masks[released]):
             bins, layout = int(BINS[radio >> 11 & 7]), grid(mask)
             datagrams = firsts[alike, None] + np.arange(len(layout.places))
@@ -149,9 +151,7 @@ class Nexmon:
         named = self.chip or CHIPS.get(chip_id)
         for (chip,), among in [((named,), np.arange(len(words)))] if named else columns.groups(chips_by_content(words)):
             if not chip:
-                self.skipped["unknown Nexmon chip whose values could be read in two ways; --chip settles it"] += len(
-                    among
-                )
+                self.skipped[UNKNOWN_CHIP] += len(among)
                 continue
             values = unpack(words if named else words[among], chip)
             if (chains := layout.receive * layout.transmit) > len(layout.places):

@@ -3,6 +3,7 @@
 Written here because pcap libraries pull from a whole file, a packet at a time, and stop at the first damage.
 """
 
+import math
 import re
 import struct
 from collections import Counter
@@ -22,6 +23,7 @@ MAGIC = re.compile(
 MAGIC_WITHIN = 4096  # bytes: a login banner may come first
 SECTION, INTERFACE, PACKET = 0x0A0D0D0A, 1, 6
 RESOLUTION_OPTION = 9
+MICROSECOND_NS = 1000.0  # the tick of an interface that names none
 LINK_HEADERS = (14, 16, 20, 18, 0, 4)  # Ethernet, Linux "any" in both versions, VLAN, raw IP and loopback
 IP_UDP = fields(version=("u1", 0), protocol=("u1", 9), size=(">u2", 24))
 IP_UDP_BYTES = 28
@@ -80,9 +82,9 @@ class Pcap:
         self.framer = Framer(framing(self.order, self.blocks), skipped)
         self.unread = magic.start() + (0 if self.blocks else 24)
 
-    def read(self, chunk: bytes, resting: bool, ended: bool) -> Datagrams:
+    def read(self, chunk: bytes, quiet: bool, ended: bool) -> Datagrams:
         chunk, self.unread = chunk[self.unread :], max(0, self.unread - len(chunk))
-        data, starts = self.framer.split(chunk, resting, ended)
+        data, starts = self.framer.split(chunk, quiet, ended)
         words = gather(data, starts, (self.order + "u4", 6)).astype(np.int64).T
         if self.blocks:
             starts, sizes, times_ns = self.packet_blocks(data, starts, words)
@@ -103,14 +105,16 @@ class Pcap:
         ticks_ns = np.empty(len(starts))
         changes = np.flatnonzero((kinds == SECTION) | (kinds == INTERFACE)).tolist()
         for start, stop in zip([0, *changes], [*changes, len(starts)], strict=True):
-            known = np.array([*self.interface_ticks_ns, 1000.0])
+            known = np.array([*self.interface_ticks_ns, MICROSECOND_NS])
             ticks_ns[start:stop] = known.take(interfaces[start:stop], mode="clip")
             if stop < len(starts) and kinds[stop] == SECTION:
                 self.interface_ticks_ns.clear()
             elif stop < len(starts) and len(self.interface_ticks_ns) < 256:
                 self.interface_ticks_ns.append(self.interface_tick_ns(data[starts[stop] : starts[stop] + sizes[stop]]))
         ticks = (high & 0x3FFFFFFF) << 32 | low
-        times_ns = ticks * (ticks_ns // 1).astype(np.int64) + (ticks * (ticks_ns % 1)).astype(np.int64) & (2**62 - 1)
+        # Whole nanoseconds are multiplied as integers, since a float has too few digits for a date.
+        times_ns = ticks * (ticks_ns // 1).astype(np.int64) + (ticks * (ticks_ns % 1)).astype(np.int64)
+        times_ns &= 2**62 - 1  # so that a damaged time cannot overflow later
         packets = kinds == PACKET
         return starts[packets] + 28, np.minimum(captured, sizes - 32)[packets], times_ns[packets]
 
@@ -119,6 +123,7 @@ class Pcap:
         while at + 8 <= len(block):
             code, size, exponent = struct.unpack_from(self.order + "HHB", block, at)
             if code == RESOLUTION_OPTION:
-                return 1e9 / (2 if exponent & 0x80 else 10) ** (exponent & 0x7F)
-            at += 4 + size + -size % 4
-        return 1000.0
+                base = 2 if exponent & 0x80 else 10
+                return 1e9 / base ** (exponent & 0x7F)
+            at += 4 + 4 * math.ceil(size / 4)  # options are padded to whole words
+        return MICROSECOND_NS

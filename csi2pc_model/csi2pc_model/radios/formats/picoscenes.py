@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csi2pc_model.csi.packet import MAX_CHAINS, MAX_TONES
-from csi2pc_model.csi.tones import Tones, fixed
+from csi2pc_model.csi.tones import Tones, tone_array
 from csi2pc_model.radios import columns
 from csi2pc_model.radios.columns import Batch, Values, fields, gather
 from csi2pc_model.radios.formats import atheros, intel5300, intel_ax
@@ -40,6 +40,8 @@ SHAPES = {
     4: struct.Struct("<HxbHQ12xHBB3xBhI"),
     **dict.fromkeys((5, 6, 7), struct.Struct("<HxbHQ21xHBB3xBhI")),
 }
+MATRIX_SIZE_TYPES = {b"BBv1": "I", b"BBv2": "Q"}
+MATRIX_VALUE_TYPES = {b"CD\x40": "<c16", b"CF\x20": "<c8"}
 BROKEN = "segments that do not fit their record"
 
 
@@ -73,67 +75,87 @@ def record_size(size: int, magic: bytes, version: int) -> int:
 
 
 def walk(data: bytes, starts: Offsets) -> tuple[list[Segments], Offsets, Offsets]:
-    """Step through all the records together. Gives the segments in NAMES, and each frame's start and size."""
+    """Step through the segments of all the records together.
+
+    Gives the segments in NAMES, and the start and size of each record's frame. That size is -1 in a broken record.
+    """
     record = gather(data, starts, RECORD)
     newer = record["version"] > 1  # these count their frames, and give each one's size
-    at, ends = starts + 11 + 2 * newer, starts + 4 + record["size"]
+    at = starts + np.where(newer, 13, 11)
+    ends = starts + 4 + record["size"]
     found = [Segments(*np.zeros((3, len(starts)), np.int64)) for _ in NAMES]
     for index in range(record["segments"].max(initial=0)):
-        if not (inside := (index < record["segments"]) & (at <= ends)).any():
+        inside = (index < record["segments"]) & (at <= ends)
+        if not inside.any():
             break
         segment = gather(data, at, SEGMENT)
-        body, end = at + 7 + segment["name_size"], at + 4 + segment["size"]
+        body = at + 7 + segment["name_size"]
+        end = at + 4 + segment["size"]
         for name, segments in zip(NAMES, found, strict=True):
-            named = segment["name"] & np.uint64(256 ** len(name) - 1) == int.from_bytes(name, "little")
-            named &= inside & (segment["name_size"] <= len(name) + 1)  # newer names end with a NUL
+            first_letters = segment["name"] & np.uint64(256 ** len(name) - 1)
+            named = inside & (first_letters == int.from_bytes(name, "little"))
+            named &= segment["name_size"] <= len(name) + 1  # newer names end with a NUL
             if named.any():
-                for column, value in zip(segments, (gather(data, body - 2, "<u2"), body, end - body), strict=True):
-                    np.copyto(column, value, where=named)
+                np.copyto(segments.version, gather(data, body - 2, "<u2"), where=named)
+                np.copyto(segments.start, body, where=named)
+                np.copyto(segments.size, end - body, where=named)
         at = np.where(inside, end, at)
     frame_sizes = np.where(newer, np.minimum(gather(data, at, "<u4"), ends - at - 4), ends - at)
-    return found, at + 4 * newer, np.where(at <= ends, np.maximum(frame_sizes, 0), -1)
+    return found, np.where(newer, at + 4, at), np.where(at <= ends, np.maximum(frame_sizes, 0), -1)
+
+
+def bytes_after_csi(shape: Shape, version: int) -> int:
+    """From version 7, a software radio's tones follow its CSI and are not counted in that size."""
+    return 2 * shape.tones if shape.device == USRP and version >= 7 else 0
 
 
 def sdr_values(data: bytes, start: int, shape: Shape, version: int) -> tuple[Values, Tones]:
     """A software radio's CSI is a self-describing matrix, with its tones before it or, from version 7, after."""
-    body = data[start : start + shape.size + 2 * shape.tones * (version >= 7)]
-    split = shape.size if version >= 7 else 2 * shape.tones
-    matrix, listed = (body[:split], body[split:]) if version >= 7 else (body[split:], body[:split])
+    body = data[start : start + shape.size + bytes_after_csi(shape, version)]
+    if version >= 7:
+        matrix, listed = body[: shape.size], body[shape.size :]
+    else:
+        listed, matrix = body[: 2 * shape.tones], body[2 * shape.tones :]
     try:
-        width, rank = {b"BBv1": "I", b"BBv2": "Q"}[matrix[:4]], matrix[4]
-        header = struct.Struct(f"<5x{rank}{width}3sc")
+        rank = matrix[4]
+        header = struct.Struct(f"<5x{rank}{MATRIX_SIZE_TYPES[matrix[:4]]}3sc")
         *sizes, kind, major = header.unpack_from(matrix)
-        flat = np.frombuffer(matrix, {b"CD\x40": "<c16", b"CF\x20": "<c8"}[kind], offset=header.size)
+        flat = np.frombuffer(matrix, MATRIX_VALUE_TYPES[kind], offset=header.size)
         if math.prod(sizes) != len(flat):
-            raise UnreadableError(columns.MISSIZED)
-        values = flat.reshape(*[*sizes, 1, 1, 1][:3], -1, order="C" if major == b"R" else "F")[..., 0].T
+            raise UnreadableError(columns.WRONG_SIZE)
+        tone_count, transmit, receive = [*sizes, 1, 1, 1][:3]  # trailing axes of 1 may be left out
+        estimates = flat.reshape(tone_count, transmit, receive, -1, order="C" if major == b"R" else "F")
+        values = estimates[..., 0].T
         tones = np.frombuffer(listed, "<i2", values.shape[-1])
     except (LookupError, ValueError, struct.error) as error:
-        raise UnreadableError(columns.MISSIZED) from error
+        raise UnreadableError(columns.WRONG_SIZE) from error
     if values.size > MAX_CHAINS * len(tones) or len(tones) > MAX_TONES or (tones[1:] <= tones[:-1]).any():
-        raise UnreadableError(columns.MISSIZED)
+        raise UnreadableError(columns.WRONG_SIZE)
     with np.errstate(all="ignore"):
-        return values.astype(np.complex64, order="C")[None], fixed(tones)
+        return values.astype(np.complex64, order="C")[None], tone_array(tones)
 
 
 def card_values(data: bytes, starts: Offsets, shape: Shape) -> tuple[Values, Tones]:
     """A card's CSI is as its firmware gave it. Extra sounding streams count as transmit antennas."""
     receive, size = shape.receive, shape.size
     if shape.device == QCA9300:
-        transmit = size // (atheros.csi_bytes(receive, 1, shape.tones) or size + 1)
+        stream_bytes = atheros.csi_bytes(receive, 1, shape.tones)
+        transmit = size // stream_bytes if stream_bytes else 0
         if atheros.csi_bytes(receive, transmit, shape.tones):
             return atheros.unpack(data, starts, receive, transmit, shape.tones), atheros.PLANS[shape.tones].tones
     elif shape.device == IWL5300:
-        transmit = (size - 12) // (60 * receive or size)
-        if intel5300.csi_bytes(receive, transmit) and (tones := intel5300.TONES.get(shape.megahertz * 1e6)) is not None:
+        transmit = (size - 12) // (60 * receive) if receive else 0
+        tones = intel5300.TONES.get(shape.megahertz * 1e6)
+        if intel5300.csi_bytes(receive, transmit) and tones is not None:
             return intel5300.unpack(data, starts, receive, transmit, shape.antennas), tones
     elif shape.device not in (AX200, AX210):
         raise UnreadableError("CSI from a device other than a QCA9300, Intel 5300, AX200, AX210 or USRP")
     elif receive * shape.transmit <= MAX_CHAINS and size == 4 * receive * shape.transmit * shape.tones:
-        if not (layout := intel_ax.layout(shape.tones, shape.modulation >= HIGH_EFFICIENCY)):
-            raise UnreadableError(intel_ax.unknown(shape.tones))
+        layout = intel_ax.layout(shape.tones, shape.modulation >= HIGH_EFFICIENCY)
+        if not layout:
+            raise UnreadableError(intel_ax.unknown_layout(shape.tones))
         return intel_ax.unpack(data, starts, receive, shape.transmit, layout, real_first=False), layout.tones
-    raise UnreadableError(columns.MISSIZED)
+    raise UnreadableError(columns.WRONG_SIZE)
 
 
 class PicoScenes:
@@ -143,8 +165,8 @@ class PicoScenes:
         self.framer = Framer(self.framing, skipped)
         self.skipped = skipped
 
-    def read(self, chunk: bytes, resting: bool, ended: bool) -> Iterator[Batch]:
-        data, starts = self.framer.split(chunk, resting, ended)
+    def read(self, chunk: bytes, quiet: bool, ended: bool) -> Iterator[Batch]:
+        data, starts = self.framer.split(chunk, quiet, ended)
         if not len(starts):
             return
         (basic, extra, csi), frames, frame_sizes = walk(data, starts)
@@ -184,17 +206,20 @@ class PicoScenes:
     def values(
         self, data: bytes, starts: Offsets, order: Offsets, shape: Shape, version: int, room: int
     ) -> Iterator[tuple[Offsets, Values, Tones]]:
-        for part in order[:, None] if shape.device == USRP else [order]:
+        """A card's records are decoded together. A software radio's each describe themselves, so go one by one."""
+        parts = np.split(order, len(order)) if shape.device == USRP else [order]
+        for part in parts:
             try:
-                if not 0 < shape.size <= room - 2 * shape.tones * (shape.device == USRP and version >= 7):
-                    raise UnreadableError(columns.MISSIZED if shape.size else columns.NO_CSI)
+                if not 0 < shape.size <= room - bytes_after_csi(shape, version):
+                    raise UnreadableError(columns.WRONG_SIZE if shape.size else columns.NO_CSI)
                 if shape.device == USRP:
                     yield part, *sdr_values(data, int(starts[part[0]]), shape, version)
                     continue
                 values, tones = card_values(data, starts[part], shape)
-                if abs(offset := shape.tone_offset or 0) > MAX_TONES:
+                offset = shape.tone_offset or 0
+                if abs(offset) > MAX_TONES:
                     raise UnreadableError(BROKEN)
-                yield part, values, fixed(tones + offset) if offset else tones
+                yield part, values, tone_array(tones + offset) if offset else tones
             except UnreadableError as error:
                 self.skipped[str(error)] += len(part)
 
