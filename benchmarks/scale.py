@@ -20,7 +20,8 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from scipy.io import savemat
 
-from csi2pc_model.recordings.bag_format import CLOUD_TYPE, CSI_TYPE, typestore
+from csi2pc_model.recordings.bag_format import CSI_TYPE, typestore
+from csi2pc_model.truth.teachers import CLOUD_TYPE
 
 FRAMES_AN_ACTION, POINTS_A_FRAME = 297, 1149
 OUSTER_ROWS, OUSTER_COLUMNS, OUSTER_POINT_BYTES, OUSTER_MISSES = 64, 2048, 48, 0.65

@@ -1,5 +1,8 @@
 """Any sensor's PointCloud2 becomes ground truth in one frame."""
 
+from typing import cast
+
+import numpy as np
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import PointCloud2
@@ -7,8 +10,9 @@ from tf2_msgs.msg import TFMessage
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings import messages
-from csi2pc_model.truth.clouds import Box, cloud_points, ground_truth
+from csi2pc_model.truth.clouds import Box
 from csi2pc_model.truth.scan import Matrix, Scan
+from csi2pc_model.truth.teachers import CLOUD_TYPE, in_frame, observe
 from csi2pc_model.truth.transforms import Transform, frame_matrix
 
 TF_STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -26,7 +30,8 @@ class LidarReader:
     def scan(self, cloud: PointCloud2, frame_id: str, crop: Box | None = None) -> Scan:
         """The cloud's real returns in `frame_id`. InputError says why there are none to be had."""
         matrix = self._matrix(cloud.header.frame_id.lstrip("/"), frame_id.lstrip("/"))
-        return Scan(messages.stamp_ns(cloud), ground_truth(cloud_points(cloud), crop, matrix))
+        scan = observe(CLOUD_TYPE, cloud, messages.stamp_ns(cloud))
+        return cast(Scan, in_frame(scan, np.eye(4) if matrix is None else matrix, crop))
 
     def _matrix(self, source: str, target: str) -> Matrix | None:
         if source == target:

@@ -4,17 +4,19 @@ import shutil
 from collections import Counter
 
 import pytest
+from recordings.builders import plain_bag, traffic
 from recordings.rig import BOOT, MS, PTP, START, events, packet, scan, training_pairs
+from recordings.robot import robot_traffic
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
 from csi2pc_model.live.playlist import playlist
 from csi2pc_model.live.replay import TYPES, Heard, Replay
-from csi2pc_model.recordings.bag import header
 from csi2pc_model.recordings.bag_format import CSI_TOPIC, LIDAR_TOPIC, typestore
 from csi2pc_model.recordings.bag_storage import raw_messages
 from csi2pc_model.recordings.bag_writer import BagWriter
+from csi2pc_model.recordings.decoding import header
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.recordings.recording import Labels
@@ -35,7 +37,7 @@ def record(tmp_path):
         with BagWriter(tmp_path / "ours", Labels("lab", "S01", "walk"), "lidar") as writer:
             writer.add_transforms([Transform("room", "lidar", (0.0, 0.0, 1.0))])
             for _, item in arrivals:
-                (writer.add_packet if isinstance(item, Packet) else writer.add_scan)(item)
+                (writer.add_packet if isinstance(item, Packet) else writer.add_observation)(item)
         when = {(isinstance(item, Packet), item.stamp_ns): START + ms * MS for ms, item in arrivals}
         with Writer(tmp_path / "bag", version=9, storage_plugin=StoragePlugin.MCAP) as writer:
             topics = {
@@ -141,11 +143,26 @@ def test_dropped_messages_are_counted(record, tmp_path):
     assert hear(messages, tmp_path / "told", {CSI_TOPIC: 100, LIDAR_TOPIC: 10})[2] == {CSI_TOPIC: 2, LIDAR_TOPIC: 2}
 
 
+def test_a_robots_laser_and_its_transforms_come_through(tmp_path):
+    bag = plain_bag(tmp_path / "bag", traffic(scan_ms=()) + robot_traffic())
+    roles, _, _, truth_type = playlist(bag, ReadOptions())
+    assert truth_type == "sensor_msgs/msg/LaserScan"
+    sent = raw_messages([bag / "bag.mcap"], roles, Counter())
+    _, heard, _ = hear(
+        (Heard(roles[topic.name], data, at, 0, topic.type) for topic, at, data in sent), tmp_path / "heard"
+    )
+    played, original = (list(find_recordings([path])[0].scans()) for path in (heard, bag))
+    assert len(played) == 19
+    assert [(scan.stamp_ns, scan.points.tolist()) for scan in played] == [
+        (scan.stamp_ns, scan.points.tolist()) for scan in original
+    ]
+
+
 def test_the_playlist_names_what_training_needs(record):
     bag = record(events(1000), {CSI_TOPIC: ["/wifi"], LIDAR_TOPIC: ["/front", "/back"]})
     with pytest.raises(InputError, match="/back, /front; choose one"):
         playlist(bag, ReadOptions())
-    topics, packets, scans = playlist(bag, ReadOptions(lidar_topic="/back"))
+    topics, packets, scans, _ = playlist(bag, ReadOptions(lidar_topic="/back"))
     assert (topics["/wifi"], topics["/back"], packets, scans) == (CSI_TOPIC, LIDAR_TOPIC, 100, 10)
     assert "/front" not in topics
 

@@ -77,11 +77,11 @@ def cloud_message(points, stamp_ns=NOW, frame="laser", step=12, offsets=(0, 4, 8
     return STORE.types["sensor_msgs/msg/PointCloud2"](header(stamp_ns, frame), *layout)
 
 
-def tf_message(parent, child, translation, rotation=(0.0, 0.0, 0.0, 1.0)):
+def tf_message(parent, child, translation, rotation=(0.0, 0.0, 0.0, 1.0), stamp_ns=0):
     vector, quaternion, pose, stamped = (
         STORE.types[f"geometry_msgs/msg/{name}"] for name in ("Vector3", "Quaternion", "Transform", "TransformStamped")
     )
-    link = stamped(header(0, parent), child, pose(vector(*translation), quaternion(*rotation)))
+    link = stamped(header(stamp_ns, parent), child, pose(vector(*translation), quaternion(*rotation)))
     return STORE.types["tf2_msgs/msg/TFMessage"]([link])
 
 

@@ -32,7 +32,7 @@ with BagWriter(Path(sys.argv[1]), Labels("hall", "S1"), "lidar") as writer:
     for n in count(1):
         writer.add_packet(packet(10 * n))
         if n % 10 == 0:
-            writer.add_scan(Scan(packet(10 * n).stamp_ns, cloud(n // 10 % 100)))
+            writer.add_observation(Scan(packet(10 * n).stamp_ns, cloud(n // 10 % 100)))
             writer.flush()
             print(n, flush=True)
 """
@@ -78,7 +78,7 @@ def test_a_clock_that_jumps_back_does_not_shuffle_the_bag(tmp_path, paired):
             for ms in range(0, 2000, 10):
                 writer.add_packet(packet(ms))
                 if ms % 500 == 400:
-                    writer.add_scan(Scan(NOW + (ms - 50) * MS, cloud(4 * loop + ms // 500)))
+                    writer.add_observation(Scan(NOW + (ms - 50) * MS, cloud(4 * loop + ms // 500)))
     pairs = paired(tmp_path / "bag")
     assert marks(pairs) == list(range(8))
     assert np.array_equal(pairs.window(pairs.ends[5], 3)[0].values, pairs.window(pairs.ends[1], 3)[0].values[2:])

@@ -84,7 +84,7 @@ def test_several_cloud_topics_need_the_option_but_predictions_do_not_count(tmp_p
     with pytest.raises(InputError, match="two: has clouds on /depth, /points; choose one") as refusal:
         paired(bag)
     assert refusal.value.option == "lidar_topic"
-    with pytest.raises(InputError, match="on /typo; it has that on /depth, /points"):
+    with pytest.raises(InputError, match="no truth on /typo; it has that on /depth, /points"):
         paired(bag, lidar_topic="/typo")
     assert marks(paired(bag, lidar_topic="depth")) == [50] and len(list(read_csi(bag))) == 200
 
@@ -189,7 +189,7 @@ def test_another_version_of_the_message_is_read_by_the_bags_definition_or_refuse
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [('{"version": 2}', "version 2 .* upgrade"), ("[" * 9999, "labels")], ids=range(2)
+    ("text", "cause"), [('{"version": 99}', "version 99 .* upgrade"), ("[" * 9999, "labels")], ids=range(2)
 )
 def test_labels_of_a_newer_version_or_of_none_are_refused(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):

@@ -28,3 +28,14 @@ def test_version_1_opens_whole(paired):
     assert np.abs([packet.values for packet in packets]).sum() == pytest.approx(112885.82)
     assert sum(len(scan.points) for scan in scans) == 1074 and scans[-1].stamp_ns == 1767225600990000000
     assert scans[-1].points[0] == pytest.approx((0.00804098, -1.3163093, -1.3163339))
+
+
+def test_version_2_opens_whole():
+    """A laser scanner on a robot, which faces the wall x = 5."""
+    (bag,) = find_recordings([STORED / "bag_v2"])
+    packets, scans, moves = list(bag.packets()), list(bag.scans()), list(bag.moving_transforms())
+    assert (bag.labels, bag.frame_id, bag.teacher, bag.skipped) == (("R01", "S01", "empty"), "map", "laser", {})
+    assert (len(packets), len(scans), len(moves), len(bag.transforms)) == (100, 19, 82 + 19, 1)
+    points = np.concatenate([scan.points for scan in scans])
+    assert len(points) == 19 * 51 and points[:, 0] == pytest.approx(5, abs=1e-3)
+    assert scans[-1].stamp_ns == 1700000001913000000 and scans[-1].pose[:3, 3] == pytest.approx((1.9565, 0, 0.3))

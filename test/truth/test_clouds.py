@@ -6,7 +6,8 @@ from recordings.builders import cloud, cloud_message
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.read import find_recordings
-from csi2pc_model.truth.clouds import TRUTH_POINTS, cloud_points, ground_truth
+from csi2pc_model.truth.clouds import cloud_points, real_returns
+from csi2pc_model.truth.teachers import CLOUD_TYPE, in_frame, observe
 from csi2pc_model.truth.transforms import Transform, frame_matrix
 
 LAYOUTS = {
@@ -24,21 +25,14 @@ LAYOUTS = {
 def test_misses_are_dropped_from_any_layout_though_it_claims_to_be_dense(layout):
     points = cloud(1)
     points[::2], points[1, 0], points[3, 2] = 0, np.nan, np.inf
-    assert np.array_equal(ground_truth(cloud_points(cloud_message(points, **layout))), points[5::2])
+    assert np.array_equal(real_returns(cloud_points(cloud_message(points, **layout))), points[5::2])
 
 
 def test_misses_go_before_the_move_and_the_crop_after_it():
     lift = frame_matrix([Transform("room", "laser", (0, 0, 2))], "laser", "room")
     points = np.array([[0, 0, 0], [1, 0, -1], [1, 0, 1]], np.float32)
-    assert ground_truth(points, (-5, -5, 0, 5, 5, 2.5), lift).tolist() == [[1, 0, 1]]
-
-
-def test_thinning_is_even_repeatable_and_done_once():
-    points = np.random.default_rng(0).uniform(-5, 5, (50_000, 3)).astype(np.float32)
-    thinned = ground_truth(points[np.argsort(points[:, 0])])
-    assert len(np.unique(thinned, axis=0)) == TRUTH_POINTS and abs(thinned.mean(axis=0)).max() < 0.2
-    assert np.array_equal(ground_truth(points), ground_truth(points))
-    assert np.array_equal(ground_truth(thinned), thinned)
+    scan = in_frame(observe(CLOUD_TYPE, cloud_message(points), 0), lift, (-5, -5, 0, 5, 5, 2.5))
+    assert scan.points.tolist() == [[1, 0, 1]] and np.array_equal(scan.pose, lift)
 
 
 @pytest.mark.parametrize(
@@ -60,5 +54,5 @@ def test_frames_are_joined_through_their_common_parent():
 def test_real_ouster_scans_have_no_point_at_the_sensor(shared):
     (recording,) = find_recordings([shared / "lidar"])
     ranges = [np.linalg.norm(scan.points, axis=1) for scan in recording.scans()]
-    assert [len(scan) for scan in ranges] == [TRUTH_POINTS] * 2
-    assert 0.2 < np.min(ranges) < np.max(ranges) < 200
+    assert len(ranges) == 2
+    assert all(len(scan) > 40_000 and 0.2 < scan.min() < scan.max() < 200 for scan in ranges)

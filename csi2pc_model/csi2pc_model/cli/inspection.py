@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from csi2pc_model.cli.terminal import with_option
+from csi2pc_model.cli.truth_check import check_truth, pairing_findings
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.csi.streams import usable_stamps
-from csi2pc_model.dataset.pairing import SILENT_RECEIVER, TOLERANCE_S, Pairing, pair_scans
+from csi2pc_model.dataset.pairing import pair_scans
 from csi2pc_model.errors import InputError
 from csi2pc_model.processes import parallel_map
-from csi2pc_model.radios.check import SignalCheck, SignalReport
+from csi2pc_model.radios.check import SignalCheck
 from csi2pc_model.radios.findings import Finding
 from csi2pc_model.radios.live import LiveSource
 from csi2pc_model.radios.options import Options, advised_option
@@ -69,29 +70,36 @@ def inspect_recordings(path: Path, options: ReadOptions) -> Inspection:
         return inspect_recording(recordings[0])
     results = list(progress(parallel_map(_try_recording, recordings), "inspecting", len(recordings)))
     faults += [result for result in results if isinstance(result, InputError)]
-    if not (each := [result.fields for result in results if isinstance(result, Inspection)]):
+    each = [result.fields for result in results if isinstance(result, Inspection)]
+    if not each:
         raise faults[0]
-    unfit, count = sum(not fields["fit"] for fields in each) + len(faults), len(each) + len(faults)
+    return _summary(each, [with_option(fault, fault.option) for fault in faults])
+
+
+def _summary(each: list[dict[str, Any]], unreadable: list[str]) -> Inspection:
+    """Several recordings in one report. `each` holds their own fields."""
+    count = len(each) + len(unreadable)
+    unfit = sum(not fields["fit"] for fields in each) + len(unreadable)
+    verdict = f"{unfit} of {count} recordings are not fit to use; mend or remove them" if unfit else "fit to use"
     reasons = sum((Counter(fields["skipped_by_reason"]) for fields in each), Counter[str]())
     formats = ", ".join(sorted({fields["format"] for fields in each}))
-    verdict = f"{unfit} of {count} recordings are not fit to use; mend or remove them" if unfit else "fit to use"
     totals = {name: sum(fields[name] for fields in each) for name in TOTALS}
 
     lines = [f"format: {formats}", f"recordings: {count}"]
     lines += [f"{name.replace('_', ' ')}: {total}" for name, total in totals.items()]
     lines += [f"skipped: {times} x {reason}" for reason, times in reasons.most_common()]
+    lines.append(f"teachers: {', '.join(sorted({fields['teacher'] or 'none' for fields in each}))}")
     for label in ("room", "subject", "action"):
         lines.append(f"{label}s: {', '.join(sorted({fields['labels'][label] or 'unlabelled' for fields in each}))}")
     if simulated := sum(fields["simulated"] for fields in each):
         lines.append(f"simulated: {simulated} recordings")
-    remarked = sorted((fields for fields in each if fields["findings"]), key=lambda fields: fields["fit"])
-    remarks = [*map(str, faults), *(f"{fields['name']}: {fields['verdict']}" for fields in remarked)]
-    lines += remarks[:SHOWN_RECORDINGS]
-    if len(remarks) > SHOWN_RECORDINGS:
-        lines.append(f"and {len(remarks) - SHOWN_RECORDINGS} more, which --json lists")
+    unfit_first = sorted(each, key=lambda fields: fields["fit"])
+    warnings = unreadable + [f"{fields['name']}: {fields['verdict']}" for fields in unfit_first if fields["findings"]]
+    lines += warnings[:SHOWN_RECORDINGS]
+    if len(warnings) > SHOWN_RECORDINGS:
+        lines.append(f"and {len(warnings) - SHOWN_RECORDINGS} more, which --json lists")
     summary = {"format": formats, **totals, "skipped_by_reason": dict(reasons), "fit": not unfit, "verdict": verdict}
-    details = {"recordings": each, "unreadable": list(map(str, faults))}
-    return Inspection(summary | details, [*lines, f"verdict: {verdict}"])
+    return Inspection(summary | {"recordings": each, "unreadable": unreadable}, [*lines, f"verdict: {verdict}"])
 
 
 def _try_recording(recording: Recording) -> Inspection | InputError:
@@ -102,44 +110,38 @@ def _try_recording(recording: Recording) -> Inspection | InputError:
 
 
 def inspect_recording(recording: Recording) -> Inspection:
-    report, scans, paired = check_recording(recording)
-    labels = recording.labels._asdict()
-    fields = {"format": recording.format, "name": recording.name, "scans": scans, "paired_scans": paired}
-    details = {"labels": labels, "simulated": recording.simulated, "frame_id": recording.frame_id if scans else ""}
-    lines = [f"format: {recording.format}" + ", simulated" * recording.simulated]
-    lines += [f"{name}: {value}" for name, value in labels.items() if value]
-    lines.append(f"scans: {scans}, {paired} paired with CSI, in frame {recording.frame_id}" if scans else "scans: 0")
-    return Inspection(fields | details | report.as_dict(), lines + report.lines())
-
-
-def check_recording(recording: Recording) -> tuple[SignalReport, int, int]:
-    """The signal's report, the number of scans, and the number of those that training would get."""
-    further, scan_stamps = [], []
-    try:
-        scan_stamps = [scan.stamp_ns for scan in recording.scans()]
-    except InputError as error:
-        further.append(Finding(False, f"its scans cannot be read: {with_option(error.cause, error.option)}"))
-
+    truth = check_truth(recording)
     check = SignalCheck(with_option)
     packet_stamps = usable_stamps(_checked(recording.packets(), check))
-    pairing = pair_scans(packet_stamps, scan_stamps, framed=bool(recording.frames()))
-    further += _pairing_findings(pairing)
-    further += [Finding(False, notice) for notice in sorted(recording.notices)]
-    return replace(check.report(recording.skipped), further=tuple(further)), len(scan_stamps), len(pairing.paired)
+    pairing = pair_scans(packet_stamps, truth.stamps, framed=bool(recording.frames()))
+    notices = [Finding(False, notice) for notice in sorted(recording.notices)]
+    report = replace(check.report(recording.skipped), further=(*truth.findings, *pairing_findings(pairing), *notices))
+
+    scans, paired = len(truth.stamps), len(pairing.paired)
+    labels = recording.labels._asdict()
+    fields = {
+        "format": recording.format,
+        "name": recording.name,
+        "teacher": recording.teacher,
+        "truth": truth.summary,
+        "scans": scans,
+        "paired_scans": paired,
+        "scans_by_people": dict(sorted(truth.people.items())),
+        "labels": labels,
+        "simulated": recording.simulated,
+        "frame_id": recording.frame_id if scans else "",
+    }
+    lines = [f"format: {recording.format}, simulated" if recording.simulated else f"format: {recording.format}"]
+    lines += [f"{name}: {value}" for name, value in labels.items() if value]
+    lines.append(f"truth: {truth.summary}")
+    if scans:
+        lines += [f"scans: {scans}, {paired} paired with CSI, in frame {recording.frame_id}", truth.people_line()]
+    else:
+        lines.append("scans: 0")
+    return Inspection(fields | report.as_dict(), lines + report.lines())
 
 
 def _checked(packets: Iterator[Packet], check: SignalCheck) -> Iterator[Packet]:
     for packet in packets:
         check.add(packet)
         yield packet
-
-
-def _pairing_findings(pairing: Pairing) -> list[Finding]:
-    scans, paired, silent = len(pairing.reasons), len(pairing.paired), pairing.dropped[SILENT_RECEIVER]
-    if silent > scans / 10:
-        text = f"only {paired} of {scans} scans pair with CSI, since a receiver was silent for {silent}"
-        return [Finding(not paired, f"{text}; check that receiver's power and link")]
-    if pairing.streams and paired < scans / 2:
-        text = f"only {paired} of {scans} scans have a packet within {TOLERANCE_S * 1000:.0f} ms"
-        return [Finding(not paired, f"{text}; record both at once, on one clock, with steady traffic")]
-    return []

@@ -16,8 +16,16 @@ def _one_of(name: str) -> str:
 
 
 CsiTopic = Annotated[str, typer.Option(help="Read only this CSI topic of a bag.")]
-LidarTopic = Annotated[str, typer.Option(help="The ground truth, in a bag with several cloud topics.")]
-Frame = Annotated[str, typer.Option(help="Move a bag's scans into this frame, by its /tf_static.")]
+LidarTopic = Annotated[
+    str,
+    typer.Option(
+        "--truth",
+        "--lidar-topic",
+        metavar="TOPIC|FILE.csv",
+        help="The truth, where there is a choice: a bag's topic of scans or positions, or a CSV of time, x and y.",
+    ),
+]
+Frame = Annotated[str, typer.Option(help="Move a bag's truth into this frame, by its /tf_static and /tf.")]
 Crop = Annotated[
     tuple[float, float, float, float, float, float] | None,
     typer.Option(metavar="X0 Y0 Z0 X1 Y1 Z1", help="Keep the part of each scan between two corners, in metres."),

@@ -37,6 +37,7 @@ class Pairs:
         self.stamps = [entry.stamps[stream] for stream in self.streams]
         self.skipped = entry.skipped + pairing.dropped
         self._entry = entry
+        self._why_no_truth = recording.why_no_truth()
         self._files = [str(entry.values_file(stream)) for stream in self.streams]
         self._scans = pairing.paired
         self.ends = pairing.ends[self._scans]
@@ -117,8 +118,10 @@ class Pairs:
         scans, packets = entry.truth.stamps, self.stamps[0]
         if entry.scan_fault:
             return InputError(self.path, entry.scan_fault, entry.scan_fault_option)
+        if not self.teacher:
+            return InputError(self.path, self._why_no_truth)
         if not len(scans):
-            return InputError(self.path, nothing_read("LiDAR scans", entry.skipped))
+            return InputError(self.path, nothing_read("LiDAR scans or positions", entry.skipped))
         if scans.min() > packets[-1] or scans.max() < packets[0]:
             csi, lidar = (f"{stamps.min() / 1e9:.1f} to {stamps.max() / 1e9:.1f} s" for stamps in (packets, scans))
             return InputError(self.path, f"its CSI ({csi}) and its LiDAR ({lidar}) do not overlap in time")

@@ -53,7 +53,7 @@ class Take:
             self._transforms = transforms
             self._bag.add_transforms(transforms)
         for scan, paired in settled:
-            self._bag.add_scan(scan)
+            self._bag.add_observation(scan)
             if paired:
                 self.pairs += 1
         self._bag.flush()

@@ -1,227 +1,167 @@
 """A ROS 2 bag as a recording, whether we wrote it or `ros2 bag record` did. Needs no ROS."""
 
-import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import yaml
-from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
+import numpy as np
 
-from csi2pc_model.csi.clocks import JumpRemover, LidarClock
+from csi2pc_model.csi.clocks import JumpRemover
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
-from csi2pc_model.files import refuse_larger
 from csi2pc_model.radios.wiros import wifi_packet
 from csi2pc_model.recordings import messages
-from csi2pc_model.recordings.bag_format import CLOUD_TYPE, CSI_TYPE, LABELS_TOPIC, TF_TYPE, Note, typestore
-from csi2pc_model.recordings.bag_storage import raw_messages, storages
+from csi2pc_model.recordings.bag_contents import read_contents
+from csi2pc_model.recordings.bag_format import CSI_TYPE, SENSOR_FRAME, TF_TYPE, Note
+from csi2pc_model.recordings.bag_storage import raw_messages
+from csi2pc_model.recordings.bag_truth import CsiClock, TruthPass, packet_stamp
+from csi2pc_model.recordings.decoding import decode
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.recordings.topics import RawMessage
-from csi2pc_model.truth.clouds import cloud_points, ground_truth
-from csi2pc_model.truth.scan import Scan
-from csi2pc_model.truth.transforms import Transform, frame_matrix
+from csi2pc_model.truth.scan import Observation
+from csi2pc_model.truth.teachers import PARSERS
+from csi2pc_model.truth.transforms import TimedTransforms, TransformHistory
 
-_IDL_RULE = "=" * 80 + "\nIDL: "  # and a type's name, before each type
-WIFI_TYPE = "rf_msgs/msg/Wifi"
-MAX_METADATA_BYTES = 1 << 20
-
-# For bags that carry no definitions, as those from before ROS 2 Iron do not.
-_WIFI_FIELDS = (
-    "std_msgs/Header header, uint8 ap_id, uint8[] txmac, uint8 chan, uint32 n_sub, uint8 n_rows, uint8 n_cols, "
-    "uint8 bw, uint8 mcs, int32 rssi, uint32 fc, uint32 seq_num, float64[] csi_real, float64[] csi_imag, "
-    "string rx_id, uint32 msg_id"
-)
+OPTICAL_UP = np.array([0.0, -1.0, 0.0])  # in a level camera's optical frame, by REP 103
 
 
-def bag_recording(path: Path, files: Sequence[Path], name: str, options: ReadOptions) -> Recording:
-    """The bag at `path`, whose messages are in `files`. Only its labels, transforms and first messages are read now."""
-    skipped = Counter({f"{name} is missing": 1 for name in _listed_files(path) - {file.name for file in files}})
-    counts = Counter[str]()
-    first: dict[str, RawMessage] = {}
-    settings = []
-    for storage in storages(files, skipped):
-        for connection in storage.reader.topics:
-            counts[topic := connection.name] += connection.message_count
-            if topic == LABELS_TOPIC or (connection.type == TF_TYPE and topic.endswith("tf_static")):
-                settings += [_decode(raw, skipped) for raw in storage.messages([topic], skipped)]
-            elif connection.type in (CSI_TYPE, WIFI_TYPE, CLOUD_TYPE) and topic not in first:
-                first.update(zip([topic], storage.messages([topic], skipped), strict=False))
-    note = Note()
-    transforms: dict[str, Transform] = {}
-    for message in filter(None, settings):
-        if message.__msgtype__ == TF_TYPE:
-            transforms |= {link.child_frame_id: messages.transform(link) for link in message.transforms}
-        else:
-            note = Note.from_json(str(getattr(message, "data", "")), path)
-
-    csi, clouds = _choose_topics(path, {topic: raw.topic.type for topic, raw in first.items()}, options)
-    packet, cloud = (_decode(first[topics[0]], Counter()) if topics else None for topics in (csi, clouds))
-    frame_id = options.frame or (cloud.header.frame_id if cloud else note.frame_id) or Recording.frame_id
-    opening = [first[topic][1:] for topic in csi[:1]]
-    return Bag(
-        name,
-        path=path,
-        options=options,
-        format="rosbag2",
-        labels=note.labels,
-        simulated=note.simulated or getattr(packet, "simulated", False),
-        teacher="cloud" if clouds else "",
-        frame_id=frame_id,
-        transforms=tuple(transforms.values()),
-        packet_count=sum(counts[topic] for topic in csi),
-        observation_count=sum(counts[topic] for topic in clouds),
-        skipped=skipped,
-        storage=files,
-        csi_topics=csi,
-        cloud_topics=clouds,
-        opening=opening,
-    )
-
-
-@dataclass(eq=False, kw_only=True)
 class Bag(Recording):
-    """Stamps are the messages' own, but for a LiDAR with its own clock and for what follows a jump back in time."""
+    """Stamps are the messages' own, but for a teacher with its own clock and for what follows a jump back in time."""
 
     path: Path
-    storage: Sequence[Path]
-    csi_topics: list[str]
-    cloud_topics: list[str]
-    opening: list[tuple[int, bytes]]  # the first CSI message, if any, and its arrival
+
+    def __init__(self, name: str, path: Path, files: Sequence[Path], options: ReadOptions) -> None:
+        """The bag at `path`, whose messages are in `files`. Only its labels, transforms and first messages are read."""
+        super().__init__(name, path=path, options=options, format="rosbag2")
+        self.contents = read_contents(path, files, self.skipped)
+        note = self.contents.note or Note()
+        self.labels = note.labels
+        self.frame_id = options.frame or note.frame_id or self.frame_id
+        self.transforms = tuple(self.contents.static.values())
+
+        self.csi_topics = self.contents.csi_topics(options.csi_topic)
+        self.packet_count = sum(self.contents.counts[topic] for topic in self.csi_topics)
+        self._first_packet = self.contents.first_message(self.csi_topics)
+        self.simulated = note.simulated or getattr(_decoded(self._first_packet), "simulated", False)
+
+        self.truth_topic = ""
+        self.tf_topics: list[str] = []  # of moving transforms, if the truth needs them
+        self._truth_fault: InputError | None = None  # raised only when the truth is read, since `predict` needs none
+        topics = self.contents.truth_topics(options.truth_topic)
+        if topics:
+            try:
+                self._choose_teacher(topics)
+                self._choose_frame()
+            except InputError as error:
+                self._truth_fault = error
+
+    def _choose_teacher(self, topics: list[str]) -> None:
+        """A 3D cloud teaches the most, so a bag's only cloud is taken whatever else it has."""
+        teachers = {topic: PARSERS[self.contents.types[topic]].teacher for topic in topics}
+        clouds = [topic for topic in topics if teachers[topic] == "cloud"]
+        if len(clouds or topics) > 1:
+            if clouds == topics:
+                raise InputError(self.path, f"has clouds on {', '.join(clouds)}; choose one", "lidar_topic")
+            raise InputError(self.path, f"has truth on {self.contents.listing(topics)}; choose one", "lidar_topic")
+        (self.truth_topic,) = clouds or topics
+        self.teacher = teachers[self.truth_topic]
+        self.observation_count = self.contents.counts[self.truth_topic]
+        others = [topic for topic in topics if topic != self.truth_topic]
+        if others:
+            self.notices.add(f"the truth is the cloud on {self.truth_topic}, and not {', '.join(others)}")
+
+    def _choose_frame(self) -> None:
+        """The frame that the user named; else the teacher's own; or, if that moves, the fixed frame above it."""
+        first = _decoded(self.contents.first_message([self.truth_topic]))
+        own = first.header.frame_id if first else self.frame_id
+        history = self.contents.transform_history(own)
+        if self.options.frame:
+            self.frame_id = self.options.frame
+        elif own == SENSOR_FRAME:  # in our own bags
+            self.frame_id = history.ancestry(own)[:2][-1]
+        elif history.has_moved(own):
+            self.frame_id = history.fixed_frame(own)
+            self.notices.add(f"the frame {own} moves, so /tf takes the truth into {self.frame_id}")
+        else:
+            self.frame_id = own or self.frame_id
+
+        if (own or self.options.frame) and not history.joins(own, self.frame_id):
+            cause = f"/tf_static and /tf do not lead from the truth's frame {own!r} to {self.frame_id!r}"
+            raise InputError(self.path, f"{cause}; choose one of {', '.join(sorted({own, *history.frames}))}", "frame")
+        if self.contents.note or not (history.is_static(own) and history.is_static(self.frame_id)):
+            self.tf_topics = self.contents.moving_tf_topics
+
+        up = history.up(self.frame_id)
+        if up is None and self.teacher == "positions" and "optical" in self.frame_id:
+            up = OPTICAL_UP  # a cloud would show its floor, but positions show none
+        if up is not None:
+            from csi2pc_model.truth.levelling import rotation_to_level  # slow to import, and `read_csi` seldom needs it
+
+            self.to_level = rotation_to_level(up)
 
     def files(self) -> list[str]:
-        return [str(file) for file in self.storage]
+        return [str(file) for file in self.contents.files]
+
+    def why_no_truth(self) -> str:
+        return self.contents.why_no_truth()
 
     def packets(self) -> Iterator[Packet]:
         jumps = JumpRemover()
-        topic_of: dict[str, str] = {}
+        topic_of: dict[str, str] = {}  # by receiver
+        wanted = self.options.radio.transmitter.lower()
         with self.counting() as skipped:
-            for raw in raw_messages(self.storage, self.csi_topics, skipped):
-                if not (message := _decode(raw, skipped)):
-                    continue
-                topic, arrival_ns = raw.topic.name, raw[1]
+            for raw in raw_messages(self.contents.files, self.csi_topics, skipped):
+                topic = raw.topic.name
                 try:
-                    packet = (messages.csi_packet if message.__msgtype__ == CSI_TYPE else wifi_packet)(message)
+                    message = decode(raw)
+                    packet = messages.csi_packet(message) if raw.topic.type == CSI_TYPE else wifi_packet(message)
                 except ValueError as error:
                     skipped[str(error)] += 1
                     continue
                 except AttributeError as error:
                     raise InputError(self.path, f"{topic} has no field {error.name}: not a known version") from error
-                if (other := topic_of.setdefault(packet.receiver, topic)) != topic:
+                other = topic_of.setdefault(packet.receiver, topic)
+                if other != topic:
                     raise InputError(self.path, f"{other} and {topic} name one receiver; choose one", "csi_topic")
-                stamp_ns = jumps.packet(message.header.frame_id, _sent(messages.stamp_ns(message), arrival_ns))
-                if self.options.radio.transmitter.lower() in ("", packet.transmitter):
-                    yield packet if stamp_ns == packet.stamp_ns else packet._replace(stamp_ns=stamp_ns)
-                else:
+                stamp_ns = packet_stamp(messages.stamp_ns(message), raw.arrival_ns)
+                stamp_ns = jumps.packet(message.header.frame_id, stamp_ns)
+                if wanted and packet.transmitter != wanted:
                     skipped[f"packet from {packet.transmitter or 'an unnamed transmitter'}"] += 1
+                else:
+                    yield packet if stamp_ns == packet.stamp_ns else packet._replace(stamp_ns=stamp_ns)
 
-    def observations(self) -> Iterator[Scan]:
-        if len(self.cloud_topics) > 1:
-            raise InputError(self.path, f"has clouds on {', '.join(self.cloud_topics)}; choose one", "lidar_topic")
-        clock, jumps, matrix, notice = LidarClock(), JumpRemover(), cache(self._matrix), ""
-
-        def heard(arrival_ns: int, data: bytes) -> None:
-            with suppress(struct.error):  # packets() counts these
-                stamp_ns, receiver = header(data)
-                clock.add_packet(_sent(stamp_ns, arrival_ns), arrival_ns)
-                jumps.packet(receiver, _sent(stamp_ns, arrival_ns))
-
-        for packet in self.opening:  # so that scans from before it are placed too
-            heard(*packet)
+    def observations(self) -> Iterator[Observation]:
+        if self._truth_fault:
+            raise self._truth_fault
+        if not self.truth_topic:
+            return
+        topics = [self.truth_topic, *self.csi_topics, *self.tf_topics]
         with self.counting() as skipped:
-            for raw in raw_messages(self.storage, self.cloud_topics and self.cloud_topics + self.csi_topics, skipped):
-                if raw.topic.type != CLOUD_TYPE:
-                    heard(*raw[1:])
-                elif message := _decode(raw, skipped):
-                    stamp_ns = jumps.scan(clock.place(messages.stamp_ns(message), raw[1]))
-                    notice, to_frame = clock.notice or notice, matrix(message.header.frame_id)
-                    try:
-                        points = ground_truth(cloud_points(message), self.options.crop, to_frame)
-                    except InputError as error:
-                        skipped[str(error)] += 1
-                        continue
-                    if self.opening and not clock.steady:
-                        skipped["cloud: its stamp is out of step with its arrival"] += 1
-                    elif not len(points):
-                        skipped["cloud: no returns" + (" inside the crop" if self.options.crop else "")] += 1
-                    else:
-                        yield Scan(stamp_ns, points)
-        self.notices.update(filter(None, [notice]))
+            clock, history = CsiClock(self._first_packet), TransformHistory(self.transforms)
+            reader = TruthPass(clock, history, self.frame_id, self.options.crop, skipped)
+            yield from reader.observations(raw_messages(self.contents.files, topics, skipped))
+        if reader.notice:
+            self.notices.add(reader.notice)
 
-    def _matrix(self, frame_id: str) -> Any:
-        if frame_id == self.frame_id or not (frame_id or self.options.frame):
-            return None
-        if (matrix := frame_matrix(self.transforms, frame_id, self.frame_id)) is None:
-            known = sorted({frame_id}.union(*(link[:2] for link in self.transforms)))
-            cause = f"/tf_static does not lead from the clouds' frame {frame_id!r} to {self.frame_id!r}"
-            raise InputError(self.path, f"{cause}; choose one of {', '.join(known)}", "frame")
-        return matrix
+    def moving_transforms(self) -> Iterator[TimedTransforms]:
+        if not self.contents.moving_tf_topics:
+            return
+        clock = CsiClock(self._first_packet)
+        for raw in raw_messages(self.contents.files, self.csi_topics + self.contents.moving_tf_topics, Counter()):
+            if raw.topic.type != TF_TYPE:
+                clock.add_packet(raw)
+            elif message := _decoded(raw):
+                for stamp_ns, links in groupby(message.transforms, messages.stamp_ns):
+                    placed_ns = clock.jumps.scan(clock.lidar.place(stamp_ns, raw.arrival_ns))
+                    yield TimedTransforms(placed_ns, tuple(map(messages.transform, links)))
 
 
-def _sent(stamp_ns: int, arrival_ns: int) -> int:
-    """A stamp of 0 was never set, unless time has only just begun."""
-    return stamp_ns if stamp_ns or arrival_ns < 10**9 else arrival_ns
-
-
-def header(data: bytes) -> tuple[int, str]:
-    """The stamp and frame that a serialised message starts with, at a fraction of the cost of decoding it."""
-    seconds, nanoseconds, length = struct.unpack_from("<iII" if data[1:2] == b"\x01" else ">iII", data, 4)
-    return seconds * 10**9 + nanoseconds, bytes(data[16 : 15 + length]).decode(errors="replace")
-
-
-def _listed_files(path: Path) -> set[str]:
-    """The parts that the metadata names. The bag is read without it, so any fault there only gives none."""
-    with suppress(OSError, yaml.YAMLError, ValueError, LookupError, TypeError, RecursionError):
-        refuse_larger(file := path / "metadata.yaml", MAX_METADATA_BYTES)
-        metadata = yaml.safe_load(file.read_bytes())
-        return {Path(name).name for name in metadata["rosbag2_bagfile_information"]["relative_file_paths"]}
-    return set()
-
-
-def _choose_topics(path: Path, kinds: dict[str, str], options: ReadOptions) -> tuple[list[str], list[str]]:
-    """The CSI topics and the cloud topics to read."""
-
-    def having(*wanted: str, chosen: str = "") -> list[str]:
-        topics = sorted(topic for topic, kind in kinds.items() if kind in wanted)
-        matches = [topic for topic in topics if chosen.lstrip("/") in ("", topic.lstrip("/"))]
-        if chosen and not matches:
-            raise InputError(path, f"has no {wanted[0]} on {chosen}; it has that on {', '.join(topics) or 'no topic'}")
-        return matches
-
-    if options.csi_topic:
-        csi = having(CSI_TYPE, WIFI_TYPE, chosen=options.csi_topic)
-    else:
-        csi = having(CSI_TYPE) or having(WIFI_TYPE)  # beside WiROS's topic, ours is the driver's copy of it
-    clouds = having(CLOUD_TYPE, chosen=options.lidar_topic)
-    return csi, [topic for topic in clouds if options.lidar_topic or "/csi2pc/" not in topic]  # not our predictions
-
-
-def _decode(raw: RawMessage, skipped: Counter[str]) -> Any:
-    connection, _, data = raw
-    kind = connection.type
-    try:
-        store = _store(kind, connection.definition) if kind in (CSI_TYPE, WIFI_TYPE) else typestore()
-        return store.deserialize_cdr(data, kind)
-    except Exception:  # the generated decoders raise whatever a damaged length causes
-        skipped[f"{connection.name}: a message that cannot be decoded as {kind}"] += 1
-        return None
-
-
-@cache
-def _store(kind: str, definition: str) -> Typestore:
-    """The types as the bag defines them, since other versions of a message have other fields."""
-    if not definition and kind == CSI_TYPE:
-        return typestore()
-    store = get_typestore(Stores.EMPTY if definition else Stores.ROS2_JAZZY)
-    if definition.startswith(_IDL_RULE):
-        for part in definition.split(_IDL_RULE)[1:]:
-            store.register(get_types_from_idl(part.partition("\n")[2]))
-    else:
-        store.register(get_types_from_msg(definition or _WIFI_FIELDS.replace(", ", "\n"), kind))
-    return store
+def _decoded(raw: RawMessage | None) -> Any:
+    """None if there is no message, or it is damaged."""
+    with suppress(InputError):
+        return decode(raw) if raw else None
+    return None

@@ -12,13 +12,15 @@ from rosbags.typesys.store import Typestore
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.recording import Labels
 
-VERSION = 1  # of the labels and of csi2pc_msgs/Csi together
+VERSION = 2  # of the labels, csi2pc_msgs/Csi and the topics together
 MAX_NOTE_CHARACTERS = 1 << 16
 
 CSI_TOPIC, CSI_TYPE = "/csi", "csi2pc_msgs/msg/Csi"
-LIDAR_TOPIC, CLOUD_TYPE = "/lidar", "sensor_msgs/msg/PointCloud2"
-TF_TOPIC, TF_TYPE = "/tf_static", "tf2_msgs/msg/TFMessage"
+WIFI_TYPE = "rf_msgs/msg/Wifi"  # WiROS's, which is read but never written
+LIDAR_TOPIC, LASER_TOPIC, PEOPLE_TOPIC = "/lidar", "/scan", "/people"
+TF_TOPIC, MOVING_TF_TOPIC, TF_TYPE = "/tf_static", "/tf", "tf2_msgs/msg/TFMessage"
 LABELS_TOPIC, LABELS_TYPE = "/csi2pc/labels", "std_msgs/msg/String"
+SENSOR_FRAME = "csi2pc_sensor"  # of scans whose sensor is not at the origin of the bag's frame; /tf has its poses
 
 
 @cache
@@ -45,7 +47,8 @@ class Note(NamedTuple):
             raise InputError(bag, f"its labels are over the limit of {MAX_NOTE_CHARACTERS:,} characters")
         try:
             fields = json.loads(text)
-            if (version := fields["version"]) <= VERSION:
+            version = fields["version"]
+            if version <= VERSION:
                 labels = Labels(*(str(fields[name]) for name in Labels._fields))
                 return cls(labels, str(fields["frame_id"]), bool(fields["simulated"]))
         except (ValueError, KeyError, TypeError, RecursionError) as error:

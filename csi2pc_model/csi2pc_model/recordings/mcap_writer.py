@@ -32,6 +32,7 @@ _LATCHED = {
 class _Channel:
     id: int
     type: str
+    type_hash: str
     qos: list[dict[str, Any]]
     count: int = 0
 
@@ -84,11 +85,14 @@ class McapWriter:
             draft.replace(draft.with_suffix(""))
 
     def _add_channel(self, topic: str, kind: str, latched: bool) -> _Channel:
-        definition, _ = typestore().generate_msgdef(kind, ros_version=2)
+        definition = type_hash = ""  # a replay passes on types that we have no definition of, such as Livox's
+        if kind in typestore().types:
+            definition, _ = typestore().generate_msgdef(kind, ros_version=2)
+            type_hash = typestore().hash_rihs01(kind)
         schema_id = self._writer.register_schema(kind, "ros2msg", definition.encode())
         qos = [_LATCHED] if latched else []
         metadata = {"offered_qos_profiles": yaml.safe_dump(qos).strip()}
-        channel = _Channel(self._writer.register_channel(topic, "cdr", schema_id, metadata), kind, qos)
+        channel = _Channel(self._writer.register_channel(topic, "cdr", schema_id, metadata), kind, type_hash, qos)
         self._channels[topic] = channel
         return channel
 
@@ -102,7 +106,7 @@ class McapWriter:
                     "type": channel.type,
                     "serialization_format": "cdr",
                     "offered_qos_profiles": deepcopy(channel.qos),  # YAML would write a shared one as an alias
-                    "type_description_hash": typestore().hash_rihs01(channel.type),
+                    "type_description_hash": channel.type_hash,
                 },
             }
             for topic, channel in self._channels.items()

@@ -18,9 +18,10 @@ from csi2pc_model.csi.streams import BLOCK_PACKETS, Trace
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.matfile import read_arrays
 from csi2pc_model.recordings.options import ReadOptions
-from csi2pc_model.recordings.recording import Labels, Recording, Teacher
-from csi2pc_model.truth.clouds import MAX_RANGE_M, Box, ground_truth
+from csi2pc_model.recordings.recording import Labels, Recording
+from csi2pc_model.truth.clouds import MAX_RANGE_M, Box, inside, real_returns
 from csi2pc_model.truth.scan import Points, Scan
+from csi2pc_model.truth.teachers import Teacher
 
 CSI_FOLDER, LIDAR_FOLDER = "wifi-csi", "lidar"
 FRAME_NS = 100_000_000
@@ -188,9 +189,10 @@ def _float64_cloud(data: bytes) -> Real:
 
 
 def _truth(points: Real, crop: Box | None) -> Points:
-    truth = ground_truth(points, crop)
+    truth = real_returns(points)
     if len(truth) < len(points) and (abs(points[np.isfinite(points)]) > MAX_RANGE_M).any():
         raise ValueError(f"reaches past {MAX_RANGE_M:.0f} m, so it is not float64 x, y, z in metres")
+    truth = inside(truth, crop)
     if not len(truth):
-        raise ValueError("has no points" + (" inside the crop" if crop else ""))
+        raise ValueError("has no points inside the crop" if crop else "has no points")
     return truth

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
@@ -63,8 +62,8 @@ def open_recordings(paths: Sequence[Path], options: ReadOptions) -> tuple[list[R
     named: dict[str, Recording] = {}
     for recording in recordings.values():
         names = chain([recording.name], (f"{recording.name}-{number}" for number in count(2)))
-        name_of_its_own = next(name for name in names if name not in named)
-        named[name_of_its_own] = replace(recording, name=name_of_its_own)
+        recording.name = next(name for name in names if name not in named)
+        named[recording.name] = recording
     return list(named.values()), all_faults
 
 
@@ -117,9 +116,9 @@ def _refuse(folder: Path, name: str) -> Recording:
 
 
 def _open_bag(path: Path, files: list[Path], options: ReadOptions, name: str) -> Recording:
-    from csi2pc_model.recordings.bag import bag_recording  # slow to import, and a capture does not need it
+    from csi2pc_model.recordings.bag import Bag  # slow to import, and a capture does not need it
 
-    return bag_recording(path, files, name, options)
+    return Bag(name, path, files, options)
 
 
 def _open_capture(path: Path, options: ReadOptions, name: str) -> Recording:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.csi.streams import Trace, in_traces
@@ -16,9 +16,13 @@ from csi2pc_model.recordings.options import DEFAULTS, ReadOptions
 from csi2pc_model.recordings.warnings import nothing_read
 from csi2pc_model.reporting import progress
 from csi2pc_model.truth.scan import Matrix, Observation, Scan
-from csi2pc_model.truth.transforms import Transform
+from csi2pc_model.truth.teachers import Teacher
+from csi2pc_model.truth.transforms import TimedTransforms, Transform
 
-Teacher = Literal["cloud", "laser", "positions", ""]
+WHAT_TEACHES = (
+    "Truth can be a PointCloud2, a Livox CustomMsg, a LaserScan, a PoseArray, PoseStamped or PointStamped of people, "
+    "or a CSV of time, x and y beside the recording"
+)
 
 
 class Labels(NamedTuple):
@@ -56,6 +60,14 @@ class Recording(ABC):
 
     def scans(self) -> Iterator[Scan]:
         return (observation for observation in self.observations() if isinstance(observation, Scan))
+
+    def why_no_truth(self) -> str:
+        """The cause to give when a recording with no teacher is asked to teach."""
+        return f"has no LiDAR or other truth. {WHAT_TEACHES}"
+
+    def moving_transforms(self) -> Iterator[TimedTransforms]:
+        """What /tf said. The observations have been moved by it already."""
+        return iter(())
 
     def traces(self, show_progress: bool = False) -> Iterator[Trace]:
         """The packets as a succession of short arrays."""

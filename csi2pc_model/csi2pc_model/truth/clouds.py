@@ -1,4 +1,4 @@
-"""From a sensor's cloud to ground truth: real returns only, in the output frame, cropped and thinned."""
+"""The points of a LiDAR's or a depth camera's message."""
 
 from typing import Any
 
@@ -10,14 +10,13 @@ from csi2pc_model.truth.scan import Points
 
 MAX_CLOUD_POINTS = 10_000_000
 MAX_RANGE_M = 1000.0
-TRUTH_POINTS = 4096
 
 Box = tuple[float, float, float, float, float, float]  # least x, y, z, then greatest x, y, z
 
 _FLOATS = {7: "f4", 8: "f8"}  # PointField.FLOAT32 and FLOAT64
 
 
-def cloud_points(message: Any) -> NDArray[np.floating]:
+def cloud_points(message: Any) -> Points:
     """Every x, y, z of a sensor_msgs/PointCloud2, whatever else its points hold and however they are padded."""
     height, width, step = message.height, message.width, message.point_step
     if height * width > MAX_CLOUD_POINTS:
@@ -28,35 +27,35 @@ def cloud_points(message: Any) -> NDArray[np.floating]:
     if not fields.keys() >= set("xyz"):
         raise InputError("cloud", "no floating-point fields x, y and z")
     order = ">" if message.is_bigendian else "<"
-    strides = (max(message.row_step, width * step), step)  # some drivers leave row_step at 0
+    row_step = max(message.row_step, width * step)  # some drivers leave it at 0
+    needed_bytes = (height - 1) * row_step + width * step
     columns = np.empty((3, height, width), np.float32)
-    for column, field in zip(columns, (fields[name] for name in "xyz"), strict=True):
+    for column, name in zip(columns, "xyz", strict=True):
+        field = fields[name]
         kind = np.dtype(order + _FLOATS[field.datatype])
-        if field.offset + kind.itemsize > step or (height - 1) * strides[0] + width * step > len(message.data):
+        if field.offset + kind.itemsize > step or needed_bytes > len(message.data):
             raise InputError("cloud", "less data than its header describes")
         with np.errstate(over="ignore", invalid="ignore"):
-            column[:] = np.ndarray((height, width), kind, message.data, field.offset, strides)
+            column[:] = np.ndarray((height, width), kind, message.data, field.offset, (row_step, step))
     return columns.reshape(3, -1).T
 
 
-def ground_truth(
-    points: NDArray[np.floating], crop: Box | None = None, matrix: NDArray[np.floating] | None = None
-) -> Points:
-    """Drop the misses (zeros and NaN), move by the 4 x 4 `matrix`, crop, and thin to TRUTH_POINTS.
+def livox_points(message: Any) -> Points:
+    """Every x, y, z of a Livox CustomMsg that has been made into objects. Its serialised form reads far faster."""
+    return np.array([(point.x, point.y, point.z) for point in message.points], np.float32).reshape(-1, 3)
 
-    `points` are in the sensor's frame, where a miss is still at the origin. Doing it again changes nothing.
-    """
+
+def real_returns(points: NDArray[np.floating]) -> Points:
+    """Drop the misses: NaN, absurd ranges, and zeros. `points` are in the sensor's frame, where a miss is at 0."""
     sizes = abs(points)
     if not (sizes.min(initial=1) > 0 and sizes.max(initial=0) < MAX_RANGE_M):
-        reach = np.maximum(np.maximum(sizes[:, 0], sizes[:, 1]), sizes[:, 2])
+        reach = np.maximum(np.maximum(sizes[:, 0], sizes[:, 1]), sizes[:, 2])  # several times faster than max(axis=1)
         points = points[np.flatnonzero((reach > 0) & (reach < MAX_RANGE_M))]
-    points = np.asarray(points, np.float32)
-    if matrix is not None:
-        points = (points @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32)
-    if crop is not None:
-        points = points[((points >= crop[:3]) & (points <= crop[3:])).all(axis=1)]
-    if len(points) > TRUTH_POINTS:
-        # Seeded by the scan: the same scan thins alike everywhere, and many scans together still fill the room.
-        rng = np.random.default_rng([len(points), *np.round(abs(points[0]) * 1000).astype(int).tolist()])
-        points = points[np.sort(rng.choice(len(points), TRUTH_POINTS, replace=False))]
-    return np.ascontiguousarray(points)
+    return np.ascontiguousarray(points, np.float32)
+
+
+def inside(points: Points, crop: Box | None) -> Points:
+    """The points in the box. A height of NaN counts as inside."""
+    if crop is None:
+        return points
+    return points[~((points < crop[:3]) | (points > crop[3:])).any(axis=1)]

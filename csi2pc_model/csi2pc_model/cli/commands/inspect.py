@@ -21,6 +21,8 @@ def command(
     seconds: Annotated[float, typer.Option(min=0.1, help="How long to listen to a live source.")] = 3.0,
     csi_topic: options.CsiTopic = "",
     lidar_topic: options.LidarTopic = "",
+    frame: options.Frame = "",
+    crop: options.Crop = None,
     format: options.Format = "",
     chip: options.Chip = "",
     tone_order: options.ToneOrder = "",
@@ -31,7 +33,7 @@ def command(
     from csi2pc_model.radios.links import is_live
 
     radio = {"format": format, "chip": chip, "tone_order": tone_order, "transmitter": transmitter}
-    read_options = options.read_options(csi_topic, lidar_topic, frame="", crop=None, **radio)
+    read_options = options.read_options(csi_topic, lidar_topic, frame, crop, **radio)
     if is_live(source):
         found = inspection.inspect_live(source, read_options.radio, seconds)
     elif inspection.is_model(Path(source)):

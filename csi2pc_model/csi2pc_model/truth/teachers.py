@@ -1,0 +1,69 @@
+"""The ROS message types that can teach, and how each becomes an observation.
+
+Everything here works on rclpy's messages and on rosbags' alike, so that the nodes and the bag reader agree.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from csi2pc_model.truth.clouds import Box, cloud_points, inside, livox_points, real_returns
+from csi2pc_model.truth.laser import laser_points
+from csi2pc_model.truth.positions import point_places, pose_array_places, pose_places
+from csi2pc_model.truth.scan import Matrix, Observation, Points, Positions, Scan
+
+Teacher = Literal["cloud", "laser", "positions", ""]
+
+CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
+LASER_TYPE = "sensor_msgs/msg/LaserScan"
+POSES_TYPE = "geometry_msgs/msg/PoseArray"
+# Of Livox's current driver, its earlier ROS 2 driver, and bags converted from its ROS 1 driver.
+LIVOX_TYPES = ("livox_ros_driver2/msg/CustomMsg", "livox_interfaces/msg/CustomMsg", "livox_ros_driver/msg/CustomMsg")
+
+# Topics of RViz and Nav2 that have a teacher's type and say nothing of people.
+NOT_TRUTH = ("/goal_pose", "/clicked_point", "/particlecloud", "/move_base_simple/goal")
+
+
+class Parser(NamedTuple):
+    teacher: Teacher
+    points: Callable[[Any], Points]
+
+
+PARSERS = {
+    CLOUD_TYPE: Parser("cloud", cloud_points),
+    **dict.fromkeys(LIVOX_TYPES, Parser("cloud", livox_points)),
+    LASER_TYPE: Parser("laser", laser_points),
+    POSES_TYPE: Parser("positions", pose_array_places),
+    "geometry_msgs/msg/PoseStamped": Parser("positions", pose_places),
+    "geometry_msgs/msg/PointStamped": Parser("positions", point_places),
+}
+
+
+def may_teach(topic: str, kind: str) -> bool:
+    """Whether a topic of that type counts as truth without being named. Our own predictions never do."""
+    return kind in PARSERS and "/csi2pc/" not in topic and not topic.endswith(NOT_TRUTH)
+
+
+def observe(kind: str, message: Any, stamp_ns: int) -> Observation:
+    """What a message of that type saw, in its own frame. InputError says why the message is of no use."""
+    teacher, points_of = PARSERS[kind]
+    if teacher == "positions":
+        return Positions(stamp_ns, points_of(message))
+    return Scan(stamp_ns, real_returns(points_of(message)), pose=np.eye(4), planar=teacher == "laser")
+
+
+def in_frame(observation: Observation, matrix: Matrix, crop: Box | None = None) -> Observation:
+    """An observation from `observe`, moved by `matrix` and then cropped."""
+    if isinstance(observation, Scan):
+        return observation._replace(points=inside(transformed(observation.points, matrix), crop), pose=matrix)
+    no_height = np.isnan(observation.places[:, 2])
+    places = transformed(np.nan_to_num(observation.places), matrix)
+    places[no_height, 2] = np.nan
+    return observation._replace(places=inside(places, crop))
+
+
+def transformed(points: Points, matrix: Matrix) -> Points:
+    if np.array_equal(matrix, np.eye(4)):
+        return points
+    return (points @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32)
