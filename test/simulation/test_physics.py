@@ -8,9 +8,9 @@ from scipy.special import fresnel as fresnel_integrals
 
 from csi2pc_model.simulation import lidar
 from csi2pc_model.simulation.body import Parts
-from csi2pc_model.simulation.channel import LIGHT_M_S, SKIN_REFLECTION, Channel
+from csi2pc_model.simulation.channel import Channel
 from csi2pc_model.simulation.motion import make_people
-from csi2pc_model.simulation.paths import fresnel, room_paths
+from csi2pc_model.simulation.paths import LIGHT_M_S, SKIN_REFLECTION, fresnel, room_paths
 from csi2pc_model.simulation.room import make_room
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.scene import Movers

@@ -6,8 +6,10 @@ import numpy as np
 
 from csi2pc_model.simulation.postures import Posture
 from csi2pc_model.simulation.room import Array, Room
-from csi2pc_model.simulation.scenario import START_NS, Scenario
+from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.scene import make_scene
+from csi2pc_model.simulation.teachers import teacher_pose
+from csi2pc_model.simulation.timing import time_of
 
 DOORWAY_M = 0.7  # someone is in the doorway within this distance of the door
 GONE_M = 0.1  # and is gone within this distance of the place where people wait outside
@@ -21,15 +23,16 @@ class TruePerson(NamedTuple):
 
 
 def true_people(scenario: Scenario, stamp_ns: int) -> list[TruePerson]:
-    scene, time = make_scene(scenario), (stamp_ns - START_NS) / 1e9
+    scene, time = make_scene(scenario), time_of(stamp_ns)
     room, people = scene.room, []
+    frame = np.eye(4) if scenario.has_odometry else teacher_pose(scenario, time)
     for person in scene.people:
         place = person.parts(np.array([time])).middle()[0]
         if np.linalg.norm(place[:2] - room.entrance[0]) > GONE_M:
-            people.append(TruePerson(place - room.lidar, place, person.posture(time), in_doorway(room, place[:2])))
+            in_frame = (place - frame[:3, 3]) @ frame[:3, :3]
+            people.append(TruePerson(in_frame, place, person.posture(time), in_doorway(room, place[:2])))
     return people
 
 
 def in_doorway(room: Room, place: Array) -> bool:
-    outside = not 0 < place[1] < room.size[1]
-    return outside or bool(np.linalg.norm(place - room.door) < DOORWAY_M)
+    return not room.holds(place) or bool(np.linalg.norm(place - room.door) < DOORWAY_M)

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csi2pc_model.simulation import raycast
-from csi2pc_model.simulation.room import Array, Room, make_room
+from csi2pc_model.simulation.room import Room, make_room
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.scene import Movers, make_scene
+from csi2pc_model.simulation.sensors import directions
 from csi2pc_model.truth.scan import Points
 
 ROWS, COLUMNS = 128, 256  # 0.7 degrees apart, over 90 degrees up and down and the 180 degrees ahead
@@ -17,14 +18,9 @@ CROP_HEIGHT_M = 2.0  # of the room's returns
 ROOM_POINTS, PEOPLE_POINTS = 1900, 600
 
 
-def beam_directions() -> Array:
-    up = np.radians(np.linspace(-45, 45, ROWS))[:, None]
-    around = np.radians(np.linspace(-89.65, 89.65, COLUMNS))
-    directions = np.broadcast_arrays(np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up))
-    return np.stack(directions, axis=-1).reshape(-1, 3).astype(np.float32)
-
-
-BEAMS = beam_directions()
+BEAMS = directions(
+    up=np.radians(np.linspace(-45, 45, ROWS))[:, None], around=np.radians(np.linspace(-89.65, 89.65, COLUMNS))
+).reshape(-1, 3)
 
 
 @lru_cache(maxsize=16)

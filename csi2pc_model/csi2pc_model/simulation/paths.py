@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 from csi2pc_model.simulation.room import Array, Room
 from csi2pc_model.simulation.scenario import seeded
 
+Complex = NDArray[np.complexfloating]
+
+LIGHT_M_S = 299_792_458.0
+SKIN_REFLECTION = -0.72  # of the field, for a permittivity near 37
 BOUNCES = 2
 SCATTERERS_A_PIECE = 3
 SCATTERER_M2 = 0.3  # mean radar cross-section

@@ -59,10 +59,9 @@ def body_ranges(centres: Array, axes: Array, beams: Array) -> tuple[NDArray[np.i
     middle = centres.mean(axis=0)
     radius = (np.linalg.norm(centres - middle, axis=1) + np.linalg.norm(axes, axis=1).max(axis=1)).max()
     tangent_squared = middle @ middle - radius**2
-    if tangent_squared > 0:
-        near = np.flatnonzero(beams @ middle > np.sqrt(tangent_squared))
-    else:  # the origin is inside the sphere that holds the body
-        near = np.arange(len(beams))
+    # A beam meets the sphere that holds the body if it passes inside the tangent. From within it, every beam does.
+    tangent = np.sqrt(tangent_squared) if tangent_squared > 0 else -np.inf
+    near = np.flatnonzero(beams @ middle > tangent)
 
     # In its own frame each part is a unit sphere, so |range * beam - centre| = 1: a quadratic in the range.
     to_sphere = np.linalg.inv(axes)

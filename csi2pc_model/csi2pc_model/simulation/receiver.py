@@ -6,7 +6,9 @@ import numpy as np
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.csi.phasor import phasor
-from csi2pc_model.simulation.channel import LIGHT_M_S, Channel, Complex
+from csi2pc_model.simulation.channel import Channel
+from csi2pc_model.simulation.diffuse import Reverberation
+from csi2pc_model.simulation.paths import LIGHT_M_S, Complex
 from csi2pc_model.simulation.room import Array, Room
 from csi2pc_model.simulation.scenario import Scenario, seeded
 from csi2pc_model.simulation.scene import Movers
@@ -16,7 +18,8 @@ TRANSMITTER = "02:00:00:00:00:01"  # a locally administered address
 TRANSMIT_DBM = 15.0
 NOISE_DB = -29.0  # against the empty room's signal
 GAIN_JUMP_DB = 2.5  # standard deviation, for each packet and antenna
-SLOPE_RAD = 0.04  # the most a tone, from the error in a packet's timing
+SLOPE_RAD = 0.04  # the largest phase step from one tone to the next that a packet's timing error gives
+LOSS_RUN = 0.5  # the chance that a packet's fate, lost or heard, is simply that of the one before it
 
 # One night's drift, as standard deviations. These are assumed, not measured.
 DRIFT_PATH = 0.05  # of each reflected path's complex amplitude
@@ -44,33 +47,58 @@ def receiver_frame(index: int) -> str:
     return f"csi{index + 1}" if index else "csi"
 
 
+def antenna_places(radio: Radio, room: Room, index: int) -> Array:
+    """A level row (antenna, xyz), half a wavelength apart, side on to the middle of the room."""
+    place = room.receivers[index]
+    row = np.cross(room.size / 2 - place, (0, 0, 1))
+    steps = (np.arange(radio.antennas) - (radio.antennas - 1) / 2) * LIGHT_M_S / radio.centre_hz / 2
+    return place + steps[:, None] * row / np.linalg.norm(row)
+
+
+def chain_responses(scenario: Scenario, radio: Radio, index: int) -> Complex:
+    """Each chain (antenna, tone) has a filter of its own, and its oscillator locks at a new phase on each start."""
+    tones = np.array(radio.tones)
+    band = tones / tones.max()  # from -1 to 1
+    roll_off = 1 - 0.25 * band**6
+    waves = np.cos(np.pi / 2 * np.arange(1, 4)[:, None] * (band + 1))
+    ripples = seeded("filter", scenario.room, index).normal(0, 0.04, (radio.antennas, len(waves), 2)) @ (1, 1j)
+    locks = seeded("start", scenario.room, index, scenario.restart).uniform(0, 2 * np.pi, (radio.antennas, 1))
+    phases = locks + np.where(tones > 0, radio.upper_step_rad, 0)
+    return (roll_off * (1 + ripples @ waves) * np.exp(1j * phases)).astype(np.complex64)
+
+
 class Receiver:
     def __init__(self, scenario: Scenario, room: Room, index: int) -> None:
         self.radio = radio = RADIOS[scenario.radio]
         self.frame = receiver_frame(index)
         self.tones = np.array(radio.tones, np.int16)
         self.rng = scenario.random("noise", index)
+        self.lost_share, self.loss_rng, self.losing = scenario.lost_share, scenario.random("loss", index), False
 
-        # Antennas stand in a level row, half a wavelength apart, side on to the middle of the room.
-        place = room.receivers[index]
-        row = np.cross(room.size / 2 - place, (0, 0, 1))
-        steps = (np.arange(radio.antennas) - (radio.antennas - 1) / 2) * LIGHT_M_S / radio.centre_hz / 2
-        antennas = place + steps[:, None] * row / np.linalg.norm(row)
+        antennas = antenna_places(radio, room, index)
         self.channel = Channel(room, antennas, radio.centre_hz, self.tones * TONE_HZ)
 
+        # Drift changes every path but the first, which is the direct one.
         night = seeded("drift", scenario.room, index)
         responses = self.channel.responses
         change = night.normal(0, np.sqrt(0.5), (responses.shape[1] - 1, 2)) @ (1, 1j)
         responses[:, 1:] *= 1 + scenario.drift * DRIFT_PATH * change[:, None]
         self.drift_rad, self.creep_rad = night.normal(0, scenario.drift * DRIFT_CHAIN_RAD, (2, radio.antennas))
 
-        # Each chain has a filter of its own, and its oscillator locks at a new phase with every start.
-        band = self.tones / self.tones.max()
-        ripple = seeded("filter", scenario.room, index).normal(0, 0.04, (radio.antennas, 3, 2)) @ (1, 1j)
-        shape = (1 - 0.25 * band**6) * (1 + ripple @ np.cos(np.pi / 2 * np.arange(1, 4)[:, None] * (band + 1)))
-        locks = seeded("start", scenario.room, index, scenario.restart).uniform(0, 2 * np.pi, (radio.antennas, 1))
-        self.chains = (shape * np.exp(1j * (locks + radio.upper_step_rad * (self.tones > 0)))).astype(np.complex64)
-        self.signal = float(np.sqrt(np.mean(np.abs(responses.sum(axis=1) * self.chains) ** 2)))
+        empty_room = responses.sum(axis=1)
+        if scenario.diffuse:
+            power = scenario.diffuse * float((self.channel.paths.amplitudes**2).sum(axis=1).mean())
+            reverberation = Reverberation(scenario, room, index, antennas, self.channel.frequencies_hz, power)
+            self.channel.reverberation = reverberation
+            empty_room += reverberation.still
+        self.chains = chain_responses(scenario, radio, index)
+        self.signal = float(np.sqrt(np.mean(np.abs(empty_room * self.chains) ** 2)))
+
+    def loses_next_packet(self) -> bool:
+        """Losses come in bursts, as a two-state Markov chain whose long-run share is `lost_share`."""
+        if self.lost_share and self.loss_rng.random() >= LOSS_RUN:
+            self.losing = self.loss_rng.random() < self.lost_share
+        return self.losing
 
     def packets(self, movers: Movers, times: Array, stamps_ns: list[int]) -> list[Packet]:
         radio, channel = self.radio, self.channel.response(movers, len(times))
@@ -86,7 +114,8 @@ class Receiver:
 
     def measure(self, channel: Complex, times: Array) -> Complex:
         """Add noise, a random phase and slope for each packet, and a gain for each antenna; round to integers."""
-        rng, radio, (count, antennas, tones) = self.rng, self.radio, channel.shape
+        rng, radio = self.rng, self.radio
+        count, antennas, tones = channel.shape
         noise = rng.standard_normal((count, antennas, 2 * tones), dtype=np.float32).view(np.complex64)
         values = channel * (self.chains / self.signal) + noise * (10 ** (NOISE_DB / 20) / 2**0.5)
         offset, slope = rng.uniform(-1, 1, (2, count, 1, 1))
@@ -94,5 +123,6 @@ class Receiver:
         gain = radio.level * 10 ** (rng.normal(0, GAIN_JUMP_DB, (count, antennas)) / 20)
         drift = self.drift_rad + self.creep_rad * np.sin(times[:, None] / CREEP_S)
         samples = (values * (gain.astype(np.float32) * phasor(drift))[..., None]).view(np.float32)
-        samples /= np.maximum(np.abs(samples).max(axis=-1, keepdims=True) / radio.full_scale, 1)  # gain control
+        # Automatic gain control turns down an antenna whose samples would overflow.
+        samples /= np.maximum(np.abs(samples).max(axis=-1, keepdims=True) / radio.full_scale, 1)
         return np.rint(samples).view(np.complex64)

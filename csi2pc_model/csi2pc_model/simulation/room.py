@@ -5,12 +5,13 @@ The room spans from the origin to `size`. The LiDAR stands at the wall x = 0 and
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csi2pc_model.simulation.scenario import seeded
+from csi2pc_model.simulation.scenario import Scenario, seeded
 
 Array = NDArray[np.floating]
 
@@ -20,12 +21,16 @@ FURNITURE_DEPTH_M = 0.75
 ELBOW_ROOM_M = 0.35
 CHAIR_MOVE_M = 0.5
 ROUTER_MOVE_M = 0.5
+SLIDE_M = 0.15  # of moved furniture, which is also the least gap between pieces
 DOOR_WIDTH_M, DOOR_HEIGHT_M = 0.9, 2.05
 HALL_WIDTH_M = 1.4
+DOWN_THE_HALL = np.array([1.8, 0])  # far enough from the door to be hidden from the whole room
 
 
 def legs(width: float, depth: float, height: float) -> list[tuple[float, ...]]:
-    return [(a, b, 0, a + 0.05, b + 0.05, height) for a in (0, width - 0.05) for b in (0, depth - 0.05)]
+    """Four boxes, 5 cm thick, at the corners of a table."""
+    corners = product((0, width - 0.05), (0, depth - 0.05))
+    return [(along, out, 0, along + 0.05, out + 0.05, height) for along, out in corners]
 
 
 # Each piece is boxes, as two corners of (along its wall, out from its wall, up). A seat's box is first.
@@ -66,6 +71,10 @@ class Room:
         """Random places (count, xy) on the free floor."""
         return rng.uniform(self.free[0], self.free[1], (count, 2))
 
+    def holds(self, place: Array) -> bool:
+        """Whether a place (xy or xyz) is within the walls."""
+        return bool((place[:2] > 0).all() and (place[:2] < self.size[:2]).all())
+
     def nearest_free(self, place: Array) -> Array:
         return np.clip(place, *self.free)
 
@@ -75,7 +84,7 @@ class Room:
         inside = self.nearest_free(self.door)
         outside = self.door + HALL_WIDTH_M / 2 * np.sign(self.door - inside)
         if self.open_door:
-            return np.array([outside + (1.8, 0), outside, inside])
+            return np.array([outside + DOWN_THE_HALL, outside, inside])
         return np.array([outside, inside])
 
     @property
@@ -86,27 +95,45 @@ class Room:
         return np.array([(0, low_y, 0), (length, low_y + HALL_WIDTH_M, height)])
 
 
+def room_for(scenario: Scenario) -> Room:
+    return make_room(
+        scenario.room, scenario.moved_chair, scenario.moved_router, scenario.open_door, scenario.moved_furniture
+    )
+
+
 @lru_cache(maxsize=16)
-def make_room(number: int, moved_chair: bool = False, moved_router: bool = False, open_door: bool = False) -> Room:
+def make_room(
+    number: int,
+    moved_chair: bool = False,
+    moved_router: bool = False,
+    open_door: bool = False,
+    moved_furniture: bool = False,
+) -> Room:
     rng = seeded("room", number)
     size = rng.uniform((4.8, 4.4, 2.5), (6.4, 5.8, 3.0))
     length, width, _ = size
     walls = rng.choice([CONCRETE, BRICK, PLASTERBOARD, GLASS], (2, 2))
     margin = FURNITURE_DEPTH_M + ELBOW_ROOM_M
     lidar = np.array([0.1, width * rng.uniform(0.4, 0.6), rng.uniform(1.1, 1.4)])
-    furniture, seats = furnish(rng, length, width)
+    furniture, seats = furnish(rng, length, width, moved_furniture)
 
     # The link crosses the room, from beside the LiDAR's wall to the far side. Further receivers face other ways.
     shares = rng.uniform(0.25, 0.75, 5)
-    spots = [(length - 0.8, width * shares[0]), (0.4, width * shares[1]), (length * shares[2], 0.8)]
-    spots += [(length * shares[3], width - 0.8), (0.4, width * (0.1 if shares[1] > 0.5 else 0.9))]
+    far_corner = 0.1 if shares[1] > 0.5 else 0.9
+    spots = [
+        (length - 0.8, width * shares[0]),  # the transmitter
+        (0.4, width * shares[1]),
+        (length * shares[2], 0.8),
+        (length * shares[3], width - 0.8),
+        (0.4, width * far_corner),
+    ]
     radios = np.column_stack([spots, rng.uniform(0.9, 1.5, len(spots))])
     if moved_router:
         radios[0, 1] += np.copysign(ROUTER_MOVE_M, width / 2 - radios[0, 1])
     if moved_chair:
         towards_middle = np.copysign(CHAIR_MOVE_M, width / 2 - furniture[0][0, 0, 1])
         furniture[0] = furniture[0] + (0, towards_middle, 0)
-        seats["chair"] = seats["chair"]._replace(place=seats["chair"].place + (0, towards_middle))
+        seats["chair"] = seats["chair"]._replace(place=seats["chair"].place + np.array([0, towards_middle]))
     return Room(
         size=size,
         permittivity=np.vstack([walls, (CONCRETE, CONCRETE)]),
@@ -121,15 +148,19 @@ def make_room(number: int, moved_chair: bool = False, moved_router: bool = False
     )
 
 
-def furnish(rng: np.random.Generator, length: float, width: float) -> tuple[list[Array], dict[str, Seat]]:
-    """Line the far wall and both side walls, leaving the door clear and the chair room to move."""
+def furnish(rng: np.random.Generator, length: float, width: float, moved: bool) -> tuple[list[Array], dict[str, Seat]]:
+    """Line the far wall and both side walls, leaving the door clear and the chair room to move.
+
+    If the furniture has `moved`, every second piece stands a little further back along its wall.
+    """
     walls = [  # where the row starts, its direction, the direction into the room, its length
         ((length, 0.9, 0), (0, 1, 0), (-1, 0, 0), width - 1.8),
         ((1.9, 0, 0), (1, 0, 0), (0, 1, 0), length - 2.0),
         ((1.9, width, 0), (1, 0, 0), (0, -1, 0), length - 2.0),
     ]
     waiting = ["chair", *rng.permutation([name for name in FURNITURE if name != "chair"])]
-    pieces, seats = [], {}
+    pieces: list[Array] = []
+    seats = {}
     for start, along, inward, span in walls:
         used = rng.uniform(0, 0.3)
         for name in list(waiting):
@@ -138,12 +169,14 @@ def furnish(rng: np.random.Generator, length: float, width: float) -> tuple[list
             end = boxes[..., 0].max()
             if end > span:
                 continue
+            if moved and len(pieces) % 2:
+                boxes[..., 0] -= SLIDE_M
             to_room = np.array([along, inward, (0, 0, 1)])
             pieces.append(np.sort(start + boxes @ to_room, axis=1))
             if name in HIPS_FROM_WALL_M:
-                hips = start + np.array([(used + end) / 2, HIPS_FROM_WALL_M[name], 0]) @ to_room
+                hips = start + np.array([boxes[0, :, 0].mean(), HIPS_FROM_WALL_M[name], 0]) @ to_room
                 seats[name] = Seat(hips[:2], np.array(inward[:2]), height_m=boxes[0, 1, 2])
-            used = end + rng.uniform(0.15, 0.5)
+            used = end + rng.uniform(SLIDE_M, 0.5)
             if name == "chair":
                 used += CHAIR_MOVE_M
             waiting.remove(name)

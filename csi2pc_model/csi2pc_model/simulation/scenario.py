@@ -1,6 +1,7 @@
 """What to simulate."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import Any, Literal
 from zlib import crc32
 
@@ -8,10 +9,14 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 Action = Literal["walk", "exercise", "empty", "pair", "visit", "stand", "sit", "lie", "rest", "carry"]
+TeacherName = Literal[
+    "lidar", "spinning", "tilted", "livox", "depth",
+    "laser-legs", "laser-waist", "positions", "robot-laser", "robot-lidar",
+]  # fmt: skip
 
-START_NS = 1_767_225_600 * 10**9  # every take starts on 2026-01-01
 ACTIONS: tuple[Action, ...] = ("walk", "walk", "walk", "exercise", "visit", "pair")
-NAMED_FIELDS = ("on_sofa", "open_door", "drift", "restart", "moved_chair", "moved_router")  # suffixes of a take's name
+# A take's name ends with those of these fields that are set.
+NAMED_FIELDS = ("on_sofa", "open_door", "drift", "restart", "moved_chair", "moved_furniture", "moved_router")
 
 
 class Scenario(BaseModel):
@@ -33,16 +38,33 @@ class Scenario(BaseModel):
     on_sofa: bool = False  # sit and lie there, instead of on the chair and the floor
     open_door: bool = False  # the teacher sees through the doorway into the hall
 
+    teacher: TeacherName = "lidar"
+    transforms: bool = True  # whether /tf_static and /tf place the teacher
+    lost_share: float = Field(default=0.0, ge=0, le=0.9)  # of each receiver's packets
+    diffuse: float = Field(default=0.0, ge=0, le=10)  # the power of diffuse multipath, against that of the other paths
+
     # How a later day differs. Takes with equal values here share one day.
     drift: float = Field(default=0.0, ge=0, le=10)  # 1 is a night's worth
     restart: int = Field(default=0, ge=0)  # how often the receivers were restarted
     moved_chair: bool = False
+    moved_furniture: bool = False
     moved_router: bool = False
 
     @property
     def name(self) -> str:
-        changes = [name for name in NAMED_FIELDS if getattr(self, name)]
-        return "-".join([f"R{self.room:02}/S{self.subject:02}/{self.action}{self.take}", *changes])
+        words = [f"R{self.room:02}/S{self.subject:02}/{self.action}{self.take}"]
+        if self.teacher != "lidar":
+            words.append(self.teacher)
+        words += [name for name in NAMED_FIELDS if getattr(self, name)]
+        return "-".join(words)
+
+    @property
+    def has_robot(self) -> bool:
+        return self.teacher in ("robot-laser", "robot-lidar")
+
+    @property
+    def has_odometry(self) -> bool:
+        return self.has_robot and self.transforms
 
     def random(self, *purpose: str | int) -> np.random.Generator:
         """Random numbers of this take's own. A later day repeats them, so that only the change shows."""
@@ -50,7 +72,9 @@ class Scenario(BaseModel):
 
 
 def seeded(*key: str | int) -> np.random.Generator:
-    return np.random.default_rng([crc32(part.encode()) if isinstance(part, str) else part for part in key])
+    """Random numbers that depend on the key alone. Words count by their CRC, which is the same in every process."""
+    numbers = [crc32(part.encode()) if isinstance(part, str) else part for part in key]
+    return np.random.default_rng(numbers)
 
 
 def default_scenarios(
@@ -60,10 +84,10 @@ def default_scenarios(
     **settings: Any,
 ) -> list[Scenario]:
     """Each subject doing each action in each room. An action named twice gets two takes."""
-    takes = [{"action": action, "take": actions[: index + 1].count(action)} for index, action in enumerate(actions)]
-    return [
-        Scenario.model_validate({"room": room, "subject": subject, **take, **settings})
-        for subject in subjects
-        for room in rooms
-        for take in takes
-    ]
+    scenarios = []
+    for subject, room in product(subjects, rooms):
+        for index, action in enumerate(actions):
+            take = actions[:index].count(action) + 1
+            fields = {"room": room, "subject": subject, "action": action, "take": take}
+            scenarios.append(Scenario.model_validate(fields | settings))
+    return scenarios

@@ -1,6 +1,6 @@
-"""Everything in a take that the radios and the teacher sense: the room, its people and a chair that is carried."""
+"""Everything in a take that the radios and the teacher sense: the room, its people, a carried chair and a robot."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,10 @@ import numpy as np
 from csi2pc_model.simulation import raycast
 from csi2pc_model.simulation.body import Parts, rotation
 from csi2pc_model.simulation.motion import Actor, make_people
-from csi2pc_model.simulation.room import Array, Room, make_room
+from csi2pc_model.simulation.robot import Robot
+from csi2pc_model.simulation.room import Array, Room, room_for
 from csi2pc_model.simulation.scenario import Scenario
+from csi2pc_model.simulation.sensors import MAST_M
 
 LIFT_M = 0.15
 LIFT_S = 0.8
@@ -20,11 +22,13 @@ class Movers(NamedTuple):
 
     people: list[Parts]
     chair: Array | None = None  # (time, 4, 4): from where the chair stood to where it is, if it is ever carried
+    robot: Parts | None = None
 
 
 class Scene(NamedTuple):
     room: Room
     people: list[Actor]
+    robot: Robot | None = None
 
     @property
     def chair_is_carried(self) -> bool:
@@ -35,7 +39,8 @@ class Scene(NamedTuple):
         for person in self.people:
             if person.carrying:
                 chair = carried_chair(person, *person.carrying, times)
-        return Movers([person.parts(times) for person in self.people], chair)
+        robot = self.robot.parts(times) if self.robot else None
+        return Movers([person.parts(times) for person in self.people], chair, robot)
 
     def fixed_ranges(self, origin: Array, beams: Array) -> Array:
         """How far beams go among the things that never move."""
@@ -60,8 +65,21 @@ class Scene(NamedTuple):
 
 @lru_cache(maxsize=2)
 def make_scene(scenario: Scenario) -> Scene:
-    room = make_room(scenario.room, scenario.moved_chair, scenario.moved_router, scenario.open_door)
-    return Scene(room, make_people(scenario, room))
+    room = room_for(scenario)
+    scene = Scene(room, make_people(scenario, room))
+    if scenario.has_robot:
+        return scene._replace(robot=Robot(scenario, room, partial(obstacles, scene), MAST_M[scenario.teacher]))
+    return scene
+
+
+def obstacles(scene: Scene, times: Array) -> Array:
+    """The places (time, obstacle, xy) of every limb, and of a carried chair."""
+    movers = scene.movers(times)
+    places = [np.empty((len(times), 0, 2)), *(parts.centres[..., :2] for parts in movers.people)]
+    if movers.chair is not None:
+        middle = np.append(scene.room.seats["chair"].place, (0, 1))
+        places.append((movers.chair @ middle)[:, None, :2])
+    return np.concatenate(places, axis=1)
 
 
 def floor_poses(x: Array, y: Array, heading: Array) -> Array:

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
+from scipy.spatial.transform import Rotation
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.files import staged
@@ -15,47 +13,68 @@ from csi2pc_model.processes import parallel_map
 from csi2pc_model.recordings.bag_writer import write_bag
 from csi2pc_model.recordings.recording import Labels, MemoryRecording, Recording
 from csi2pc_model.reporting import progress
-from csi2pc_model.simulation.lidar import ThinnedLidar
+from csi2pc_model.simulation import teachers
 from csi2pc_model.simulation.receiver import Receiver, receiver_frame
-from csi2pc_model.simulation.room import make_room
-from csi2pc_model.simulation.scenario import START_NS, Scenario
+from csi2pc_model.simulation.room import room_for
+from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.scene import make_scene
-from csi2pc_model.truth.scan import Scan
+from csi2pc_model.simulation.sensors import mounting
+from csi2pc_model.simulation.timing import blocks, one_thread, stamps
+from csi2pc_model.truth.levelling import rotation_to_level
 from csi2pc_model.truth.transforms import Transform
 
-SCAN_HZ = 10
-FIRST_SCAN_S = 0.09  # as in MM-Fi, a scan goes with the last of its ten packets
 JITTER = 0.05  # a packet is late by up to this share of the period
-BLOCK = 50  # moments worked out at once
-
-# Products this small cost several times the processor time when BLAS shares them among threads.
-one_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
 
 
 def simulate(scenario: Scenario) -> Recording:
-    """Nothing is worked out until it is read, and each pass gives the same data."""
-    room = make_room(scenario.room, scenario.moved_chair, scenario.moved_router)
-    places = {"lidar": room.lidar, "transmitter": room.transmitter}
-    places |= {receiver_frame(index): room.receivers[index] for index in range(scenario.receivers)}
+    """The take as its bag would be read. Nothing is worked out until it is read, and each pass gives the same data."""
     room_label, subject_label, _ = scenario.name.split("/")
-    return MemoryRecording(
+    recording = MemoryRecording(
         name=scenario.name,
         read_packets=partial(packets, scenario),
-        read_observations=partial(scans, scenario),
-        frame_id="lidar",
+        read_observations=partial(teachers.observations, scenario),
+        teacher=teachers.teacher_kind(scenario),
+        frame_id=teachers.teacher_frame(scenario),
         labels=Labels(room_label, subject_label, scenario.action),
-        transforms=tuple(Transform("room", frame, tuple(place.tolist())) for frame, place in places.items()),
+        transforms=static_transforms(scenario),
         simulated=True,
     )
+    if scenario.has_odometry:
+        recording.frame_id, recording.to_level = "room", np.eye(4)
+        recording.read_observations = partial(teachers.scans_by_odometry, scenario)
+    elif scenario.transforms and scenario.teacher != "positions":
+        up = mounting(scenario.teacher, room_for(scenario))[2, :3]
+        recording.to_level = rotation_to_level(up)
+    return recording
+
+
+def static_transforms(scenario: Scenario) -> tuple[Transform, ...]:
+    room, frame = room_for(scenario), teachers.teacher_frame(scenario)
+    transforms = []
+    if scenario.transforms and scenario.teacher != "positions":
+        parent = "base_link" if scenario.has_odometry else "room"
+        pose = mounting(scenario.teacher, room)
+        transforms.append(
+            Transform(parent, frame, tuple(pose[:3, 3].tolist()), tuple(Rotation.from_matrix(pose[:3, :3]).as_quat()))
+        )
+    if scenario.has_odometry:
+        transforms.append(Transform("room", "odom", (0.0, 0.0, 0.0)))
+    transforms.append(Transform("room", "transmitter", tuple(room.transmitter.tolist())))
+    for index in range(scenario.receivers):
+        transforms.append(Transform("room", receiver_frame(index), tuple(room.receivers[index].tolist())))
+    return tuple(transforms)
 
 
 def write_simulated(out: Path, scenarios: Sequence[Scenario]) -> None:
     """Write one bag for each scenario, under its name. `out` appears only when all are whole."""
     with staged(out) as draft:
         draft.mkdir()
-        recordings = [simulate(scenario) for scenario in scenarios]
-        written = parallel_map(write_bag, recordings, [draft / recording.name for recording in recordings])
-        list(progress(written, "Simulating", len(recordings)))
+        written = parallel_map(write_take, scenarios, [draft / scenario.name for scenario in scenarios])
+        list(progress(written, "Simulating", len(scenarios)))
+
+
+def write_take(scenario: Scenario, out: Path) -> None:
+    write_bag(simulate(scenario), out)
 
 
 def packets(scenario: Scenario) -> Iterator[Packet]:
@@ -65,24 +84,8 @@ def packets(scenario: Scenario) -> Iterator[Packet]:
         times = (numbers + rng.uniform(0, JITTER, len(numbers))) / scenario.rate_hz
         movers = scene.movers(times)
         with one_thread():
-            heard = [receiver.packets(movers, times, stamps(times)) for receiver in receivers]
-        yield from chain.from_iterable(zip(*heard, strict=True))
-
-
-def scans(scenario: Scenario) -> Iterator[Scan]:
-    scene, lidar = make_scene(scenario), ThinnedLidar(scenario)
-    for numbers in blocks(scenario.seconds * SCAN_HZ):
-        times = FIRST_SCAN_S + numbers / SCAN_HZ
-        movers = scene.movers(times)
-        with one_thread():
-            clouds = [lidar.scan(movers, moment) for moment in range(len(times))]
-        yield from map(Scan, stamps(times), clouds)
-
-
-def blocks(count: float) -> Iterator[NDArray[np.intp]]:
-    total = max(round(count), 1)
-    return (np.arange(start, min(start + BLOCK, total)) for start in range(0, total, BLOCK))
-
-
-def stamps(times: NDArray[np.floating]) -> list[int]:
-    return (START_NS + np.rint(times * 1e9).astype(np.int64)).tolist()
+            by_receiver = [receiver.packets(movers, times, stamps(times)) for receiver in receivers]
+        for copies in zip(*by_receiver, strict=True):
+            for receiver, packet in zip(receivers, copies, strict=True):
+                if not receiver.loses_next_packet():
+                    yield packet

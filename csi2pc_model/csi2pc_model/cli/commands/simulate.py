@@ -27,12 +27,23 @@ def command(
     height_m: Annotated[float | None, Option(help="Every subject's height, instead of their own.")] = None,
     on_sofa: Annotated[bool, Option("--on-sofa", help="Sit and lie on the sofa, not the chair and floor.")] = False,
     open_door: Annotated[bool, Option("--open-door", help="Let the teacher see into the hall.")] = False,
+    teacher: Annotated[
+        str,
+        Option(
+            help="What gives the truth: lidar, spinning, tilted, livox, depth, laser-legs, laser-waist, positions,"
+            " robot-laser or robot-lidar."
+        ),
+    ] = "lidar",
+    transforms: Annotated[bool, Option(help="Whether /tf_static and /tf place the teacher.")] = True,
+    lost_share: Annotated[float, Option(help="The share of packets that each receiver loses, up to 0.9.")] = 0.0,
+    diffuse: Annotated[float, Option(help="Diffuse multipath; 1 is as strong as the distinct paths together.")] = 0.0,
     drift: Annotated[float, Option(help="Slow drift of the channel; 1 is a night's worth.")] = 0.0,
     restart: Annotated[int, Option(help="Restarts of the receivers, each giving new antenna phases.")] = 0,
     moved_chair: Annotated[bool, Option("--moved-chair", help="Move the chair by half a metre.")] = False,
+    moved_furniture: Annotated[bool, Option("--moved-furniture", help="Move half of the furniture.")] = False,
     moved_router: Annotated[bool, Option("--moved-router", help="Move the transmitter by half a metre.")] = False,
 ) -> None:
-    """Write simulated recordings of CSI and LiDAR."""
+    """Write simulated recordings of CSI and its teacher."""
     from pydantic import ValidationError
 
     from csi2pc_model.simulation.scenario import ACTIONS, default_scenarios
@@ -51,13 +62,19 @@ def command(
             height_m=height_m,
             on_sofa=on_sofa,
             open_door=open_door,
+            teacher=teacher,
+            transforms=transforms,
+            lost_share=lost_share,
+            diffuse=diffuse,
             drift=drift,
             restart=restart,
             moved_chair=moved_chair,
+            moved_furniture=moved_furniture,
             moved_router=moved_router,
         )
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"--{str(first['loc'][0]).replace('_', '-')} {first['input']}", first["msg"]) from error
+        flag = "--" + str(first["loc"][0]).replace("_", "-")
+        raise InputError(f"{flag} {first['input']}", first["msg"]) from error
     write_simulated(out, scenarios)
     show(f"{out}: {len(scenarios)} simulated recordings of {seconds:g} s")
