@@ -20,6 +20,8 @@ LOOSE_PART_M = 0.45  # from a body to a part that a shadow has cut off
 SAME_PERSON_M = 0.22  # no two people's middles are nearer
 LEAST_POINTS = 3
 COASTING_S = 0.6  # unseen for longer, a track is lost
+RECOGNISING_S = 4.0
+BODY_LENGTH_M = 1.5
 BRIEFLY_S = 2.0  # someone who is back by then was only hidden
 
 
@@ -32,7 +34,7 @@ class Follower:
 
     def step(self, seconds: float, points: Points) -> dict[Track, Points]:
         """Share out one scan's points off the room."""
-        self.tracks = [track for track in self.tracks if self._is_kept(track, seconds)]
+        self._drop_the_gone(seconds)
         furniture, rest = self._take_furniture(seconds, points)
         planar = self.survey.planar
         found = [part for part in clusters(rest, LEGS_GAP_M if planar else GAP_M) if len(part) >= LEAST_POINTS]
@@ -54,6 +56,8 @@ class Follower:
         for track, view in seen.items():
             if track.person is None:
                 self._judge(track, view)
+            if track.person == track.number and seconds - track.known_s < RECOGNISING_S:
+                self._recognise(track)
         self._earlier.append(points)
         return furniture | seen
 
@@ -61,11 +65,20 @@ class Follower:
         """Whether a person who is no longer seen must still be in the room."""
         return track.is_resting() or not self.survey.near_exit(track.place)
 
-    def _is_kept(self, track: Track, seconds: float) -> bool:
-        unseen_s = seconds - track.seen_s
-        if track.person is None:
-            return unseen_s <= (BRIEFLY_S if track.parked else COASTING_S)
-        return unseen_s <= BRIEFLY_S or self.is_hidden(track)
+    def _drop_the_gone(self, seconds: float) -> None:
+        unseen = [track for track in self.tracks if seconds - track.seen_s > COASTING_S]
+        for track in unseen:
+            long_unseen = seconds - track.seen_s > BRIEFLY_S
+            if track.person is None:
+                if long_unseen or not track.parked:
+                    track.left_s = track.seen_s
+            elif long_unseen and not self.is_hidden(track):
+                track.left_s = track.seen_s
+                # Someone who was lost from sight while walking has most likely gone out behind this person.
+                for other in unseen:
+                    if other.person is not None and other.seen_s < track.seen_s and not other.is_resting():
+                        other.left_s = min(other.left_s, track.seen_s)
+        self.tracks = [track for track in self.tracks if track.left_s > seconds]
 
     def _take_furniture(self, seconds: float, points: Points) -> tuple[dict[Track, Points], Points]:
         """What is parked keeps the points that lie on it, so that someone who passes does not take it along."""
@@ -132,39 +145,42 @@ class Follower:
             for tree, track in bodies:
                 if owners[column] or gaps[tracks.index(track), column] > gaps[:, column].min():
                     continue
+                gap = gaps[tracks.index(track), column]
                 touches = tree.query(from_above(cluster))[0].min() < LOOSE_PART_M
-                if np.isfinite(gaps[tracks.index(track), column]) and touches:
+                if np.isfinite(gap) and touches:
                     owners[column].append(track)
 
     def _judge(self, track: Track, view: Points) -> None:
         planar = self.survey.planar
-        if could_walk(view, planar) and not is_panel(view, planar):
-            on_spot = near(from_above(self.survey.spots), from_above(track.place[None]), TRUNK_M).any()
-            if track.has_walked(view) or on_spot:
-                track.person = self._identify(track)
-                return
-        track.park_if_still(view)
+        on_spot = near(from_above(self.survey.spots), from_above(track.place[None]), TRUNK_M).any()
+        unusual = view[~self.survey.usual(view)]
+        walks = could_walk(unusual, planar) and not is_panel(unusual, planar) and track.has_walked(unusual)
+        if walks or (on_spot and could_walk(view, planar)):
+            track.person, track.known_s = track.number, track.seen_s
+        else:
+            track.park_if_still(view)
 
-    def _identify(self, track: Track) -> int | None:
+    def _recognise(self, track: Track) -> None:
         """Someone who appears from nowhere is whoever was lost from sight, if anyone was."""
 
         def distance(lost: Track) -> float:
             return float(np.linalg.norm((lost.place - track.birthplace)[:2]))
 
         def could_be(lost: Track) -> bool:
-            unseen_s = track.born_s - lost.seen_s
-            if lost.person is None or unseen_s < -COASTING_S or lost.seen_s == track.seen_s:
+            gap_s = track.born_s - lost.seen_s
+            if gap_s <= 0:  # both were seen at once, as parts of one body may be
+                out_of_sight = track.seen_s - lost.seen_s > COASTING_S and self.is_hidden(lost)
+                return out_of_sight and distance(lost) < BODY_LENGTH_M and not lost.is_walking()
+            if distance(lost) > BODY_LENGTH_M + FASTEST_M_S * gap_s:
                 return False
-            if distance(lost) > 1 + FASTEST_M_S * max(unseen_s, 0):
-                return False
-            return unseen_s <= BRIEFLY_S or distance(lost) < 1.5 or not lost.is_resting() or not came_in
+            came_in = self.survey.near_exit(track.birthplace) and distance(lost) > BODY_LENGTH_M
+            return not (came_in and lost.is_resting())
 
-        came_in = self.survey.near_exit(track.birthplace)
-        lost = min(filter(could_be, self.tracks), key=distance, default=None)
-        if lost is None:
-            return track.number
-        self.tracks.remove(lost)
-        return lost.person
+        others = [other for other in self.tracks if other.person not in (None, track.person)]
+        lost = min(filter(could_be, others), key=distance, default=None)
+        if lost is not None:
+            self.tracks.remove(lost)
+            track.person, lost.left_s = lost.person, lost.seen_s
 
 
 def _divide(cluster: Points, tracks: list[Track], seconds: float) -> dict[Track, Points]:

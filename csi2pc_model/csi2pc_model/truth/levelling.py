@@ -12,10 +12,10 @@ from csi2pc_model.truth.voxels import one_per_voxel
 Vector = NDArray[np.float64]
 
 PATCH_M = 0.15
-MOST_PATCHES = 3000
-LEAST_PATCHES = 40  # about a square metre
+MOST_PATCHES = 1500
+LEAST_PATCHES = 30  # under a square metre
 PLANES = 8
-TRIES = 300
+TRIES = 800
 ON_PLANE_M = 0.03
 MOST_BEHIND = 0.04  # of the room: a shiny floor mirrors some of it
 MOST_TILT = np.radians(70)  # without people to show it, a steeper plane is a wall
@@ -87,7 +87,7 @@ def _bounding_planes(room: Points) -> list[Plane]:
         if on_plane.sum(axis=1).max(initial=0) < LEAST_PATCHES:
             break
         plane = _fitted(unused[on_plane[on_plane.sum(axis=1).argmax()]])
-        for margin_m in (ON_PLANE_M, ON_PLANE_M / 2):
+        for margin_m in ON_PLANE_M * np.array([2, 1, 1, 0.5, 0.5]):
             plane = _fitted(room[abs(plane.heights(room)) < margin_m])
         unused = unused[abs(plane.heights(unused)) > 2 * ON_PLANE_M]
         heights = plane.heights(patches)

@@ -14,6 +14,8 @@ from csi2pc_model.truth.voxels import Mask, VoxelTable, voxel_keys
 VOXEL_M = 0.05  # a return counts for the voxels around its own too, so the room is 5 to 10 cm thick
 CELL_M = 0.4  # strays are counted in cells of this size
 USUAL_SHARE = 0.5
+EMPTY_SCANS = 3  # in a row, of those spread over the take
+MOST_CHANGES = 4  # between empty and hit; more is noise
 
 
 def hits_by_voxel(clouds: Sequence[Points], size_m: float) -> VoxelTable:
@@ -45,18 +47,16 @@ class Occupancy:
         """`clouds` are `spread` from the whole take, then `first` from its start, then the rest from its end."""
         keys, words = hits_by_voxel(clouds, VOXEL_M).dilated(np.bitwise_or)
         usual = count_hits(words, 0, spread) >= USUAL_SHARE * spread
-        # What is missing at the start or the end may be someone who lies there for most of the take.
-        at_start = count_hits(words, spread, first) > 0
-        at_end = count_hits(words, spread + first, len(clouds) - spread - first) > 0
-        self._usual = VoxelTable(keys[usual], (at_start & at_end)[usual] + np.uint8(1))
-        self._strays = _stray_allowance([cloud[~self.usual(cloud)] for cloud in clouds[:spread]])
+        lasting = _lasting(words[usual], len(clouds), spread, first)
+        self._usual = VoxelTable(keys[usual], lasting + np.uint8(1))
+        self._strays = _stray_allowance([cloud[~self.usual(cloud)] for cloud in clouds], spread, first)
 
     def usual(self, points: Points) -> Mask:
         """Which points are where most scans have one."""
         return self._usual.at(voxel_keys(points, VOXEL_M)) > 0
 
     def fixed(self, points: Points) -> Mask:
-        """Which points are usual, and also there at both ends of the take."""
+        """Which points are usual, and never missing for long."""
         return self._usual.at(voxel_keys(points, VOXEL_M)) == 2
 
     def crowded(self, points: Points) -> Mask:
@@ -65,7 +65,18 @@ class Occupancy:
         return (counts > self._strays.at(cells))[cell]
 
 
-def _stray_allowance(unusual: Sequence[Points]) -> VoxelTable:
+def _lasting(words: NDArray[np.uint64], total: int, spread: int, first: int) -> Mask:
+    """Which voxels are never empty for long. The others may hold someone who lies there for most of the take."""
+    at_start = count_hits(words, spread, first) > 0
+    at_end = count_hits(words, spread + first, total - spread - first) > 0
+    long_empty = np.zeros(len(words), bool)
+    for start in range(spread - EMPTY_SCANS + 1):
+        long_empty |= count_hits(words, start, EMPTY_SCANS) == 0
+    flickers = count_hits(words ^ (words >> np.uint64(1)), 0, spread - 1) > MOST_CHANGES
+    return at_start & at_end & (flickers | ~long_empty)
+
+
+def _stray_allowance(unusual: Sequence[Points], spread: int, first: int) -> VoxelTable:
     """How many points off the usual room each cell may hold with nobody there.
 
     Far walls under a pattern that never repeats, edges with mixed returns and noisy depths give a few in most scans,
@@ -73,6 +84,8 @@ def _stray_allowance(unusual: Sequence[Points]) -> VoxelTable:
     """
     keys = [voxel_keys(cloud, CELL_M) for cloud in unusual]
     cells = np.unique(np.concatenate(keys))
-    counts = [np.bincount(np.searchsorted(cells, part), minlength=len(cells)) for part in keys]
-    typical = np.median(counts, axis=0)
-    return VoxelTable(cells[typical > 0], (typical + 3 + 4 * np.sqrt(typical))[typical > 0])
+    counts = np.array([np.bincount(np.searchsorted(cells, part), minlength=len(cells)) for part in keys])
+    typical = np.median(counts[:spread], axis=0)
+    lasting = counts[spread : spread + first].any(axis=0) & counts[spread + first :].any(axis=0)
+    chosen = (typical > 0) & lasting
+    return VoxelTable(cells[chosen], (typical + 3 + 4 * np.sqrt(typical))[chosen])

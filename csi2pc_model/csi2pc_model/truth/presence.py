@@ -8,11 +8,10 @@ import numpy as np
 
 from csi2pc_model.truth.following import Follower
 from csi2pc_model.truth.scan import Points
-from csi2pc_model.truth.tracks import Track
+from csi2pc_model.truth.tracks import Track, is_panel
 from csi2pc_model.truth.voxels import from_above, near
 
 GETTING_UP_S = 4.0
-LEAST_POINTS = 8
 
 
 class Stay(NamedTuple):
@@ -52,10 +51,11 @@ class History:
         for tracks in tracks_of.values():
             tracks.sort(key=lambda track: track.seen_s)
             last = tracks[-1]
-            tracks += self._before_getting_up(min(tracks, key=lambda track: track.born_s))
+            tracks += self._before_getting_up(min(tracks, key=lambda track: track.born_s), follower.survey.planar)
             path = np.concatenate([np.reshape(self._paths[track], (-1, 4)) for track in tracks])
             path = path[np.argsort(path[:, 0], kind="stable")]
-            last_s = end_s if last in follower.tracks and follower.is_hidden(last) else last.seen_s
+            in_the_room = end_s - last.seen_s < 0.15 or follower.is_hidden(last)
+            last_s = min(last.left_s, end_s if in_the_room else last.seen_s)
             stays.append(Stay({track.number for track in tracks}, path[0, 0], last_s, path[:, 0], path[:, 1:]))
         return stays
 
@@ -64,11 +64,11 @@ class History:
         things = [track for track in self._paths if track.parked and track.person is None]
         return [track.place + track.shape for track in things if track.seen_s - track.born_s >= least_s]
 
-    def _before_getting_up(self, walker: Track) -> list[Track]:
+    def _before_getting_up(self, walker: Track, planar: bool) -> list[Track]:
         """What kept still until the walker appeared at its place, and was then gone, was the walker."""
         found = []
         for track in self._paths:
-            if track.person is not None or not track.parked or len(track.shape) < LEAST_POINTS / 4:
+            if track.person is not None or not track.parked or is_panel(track.shape, planar):
                 continue
             vanished = track.born_s < walker.born_s and -1 < track.seen_s - walker.born_s < GETTING_UP_S
             if vanished and near(from_above(walker.birthplace[None]), from_above(track.place + track.shape), 0.4)[0]:

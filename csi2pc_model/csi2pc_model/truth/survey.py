@@ -61,6 +61,12 @@ class Survey:
             points = points[np.linalg.norm((points - self._origin(scan))[:, :2], axis=1) > ROBOT_RADIUS_M]
         return points
 
+    def usual(self, points: Points) -> Mask:
+        """Which points are where most scans have one: on someone who stays long, or in their shadow."""
+        if isinstance(self._room_map, FreeSpace):
+            return np.zeros(len(points), bool)
+        return self._room_map.usual(points)
+
     def near_exit(self, place: Points) -> bool:
         """Whether someone here could walk out of sight: at the edge of what is seen, or by a wall."""
         beyond_edge = (self._edges @ (*place[:2], 1)).max()

@@ -15,6 +15,7 @@ WIDEST_M = 2.5
 PARKING_S = 1.0
 RESTING_S, RESTING_M = 2.0, 0.3
 FASTEST_M_S = 2.5
+SHAPE_POINTS = 40
 
 
 def middle(points: Points) -> Points:
@@ -33,10 +34,10 @@ def is_panel(points: Points, planar: bool) -> bool:
 
 def could_walk(points: Points, planar: bool) -> bool:
     """Whether the points have the size of someone upright."""
-    extent = np.ptp(points, axis=0)
-    if extent[:2].max() > WIDEST_M:
+    if len(points) < (3 if planar else 8):
         return False
-    return len(points) >= 3 if planar else len(points) >= 8 and bool(extent[2] >= LEAST_HEIGHT_M)
+    extent = np.ptp(points, axis=0)
+    return bool(extent[:2].max() <= WIDEST_M and (planar or extent[2] >= LEAST_HEIGHT_M))
 
 
 class Track:
@@ -44,12 +45,17 @@ class Track:
         self.number = number
         self.person: int | None = None  # the number of the first track of the person that it is known to be
         self.parked = False  # it has stood still and is not known to be a person
-        self.born_s = self.seen_s = seconds
+        self.born_s = self.seen_s = self.known_s = seconds  # known_s is when it proved to be a person
+        self.left_s = np.inf  # when that person went out
         self.birthplace = self.place = middle(points)
         self.shape = points - self.place  # as last seen apart from other people
         self.velocity = np.zeros(3, np.float32)
         self._recent = deque([(seconds, self.place)])
         self._anchor_s, self._anchor = seconds, points
+        self._viewed_s = seconds
+        self._forget_views()
+
+    def _forget_views(self) -> None:
         self._views = 0
         self._low, self._high, self._widest = np.full(2, np.inf), np.full(2, -np.inf), np.zeros(2)
 
@@ -57,6 +63,10 @@ class Track:
         return self.place + self.velocity * np.float32(min(seconds - self.seen_s, 0.3))
 
     def see(self, seconds: float, points: Points, alone: bool) -> None:
+        # Few beams meet someone who lies, and each time others, so the last few views make up the shape.
+        glimpse = self.person is not None and len(points) < SHAPE_POINTS / 2 and 0 < np.ptp(points[:, 2]) < LEAST_HEIGHT_M
+        if glimpse:
+            points = np.concatenate([points, self.place + self.shape])[:SHAPE_POINTS]
         self.seen_s, self.place = seconds, middle(points)
         if alone:
             self.shape = points - self.place
@@ -65,6 +75,9 @@ class Track:
             self._recent.popleft()
         then_s, then = self._recent[max(-4, -len(self._recent))]
         self.velocity[:2] = ((self.place - then)[:2] / max(seconds - then_s, 0.1)).clip(-FASTEST_M_S, FASTEST_M_S)
+
+    def is_walking(self) -> bool:
+        return bool(np.linalg.norm(self.velocity) > 0.4) and np.ptp(self.shape[:, 2]) > 1.0
 
     def is_resting(self) -> bool:
         places = np.array([place[:2] for _, place in self._recent])
@@ -75,6 +88,9 @@ class Track:
 
         The middle of a wardrobe shifts as a shadow crosses it, but its views stay within its own outline.
         """
+        if self.seen_s - self._viewed_s > 0.5:
+            self._forget_views()
+        self._viewed_s = self.seen_s
         low, high = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
         self._low, self._high = np.minimum(self._low, low), np.maximum(self._high, high)
         self._widest = np.maximum(self._widest, high - low)
