@@ -14,6 +14,8 @@
     format: ""
     chip: ""
     tone_order: ""
+    time_unit: ""
+    packet_rate: 0.0
     # Play a recording again when it ends.
     loop: false
     # Start only when the CSI has this many subscribers, so that none misses the beginning.

@@ -50,6 +50,10 @@ class DriverSettings(Settings):
     """The chip of a Nexmon radio, where its bytes leave doubt."""
     tone_order: str = ""
     """The order of an ESP32's subcarriers, where its bytes leave doubt."""
+    time_unit: str = ""
+    """The unit of a table's time column, where the table leaves doubt: s, ms, us or ns."""
+    packet_rate: float = 0.0
+    """Packets a second, for a file that has no usable times. 0 keeps the file's own."""
     loop: bool = False
     """Play a recording again when it ends."""
     wait_for_subscribers: int = Field(0, ge=0)
@@ -84,7 +88,14 @@ class Driver(BaseNode[DriverSettings]):
 
     def _open(self) -> LiveSource | WirosSource | Player:
         settings, source = self.settings, self.settings.source
-        radio = Options(settings.format, settings.chip, settings.tone_order, settings.transmitter)
+        radio = Options(
+            settings.format,
+            settings.chip,
+            settings.tone_order,
+            settings.transmitter,
+            settings.time_unit,
+            settings.packet_rate,
+        )
         if source == SIMULATOR:
             return Player([visitor(seconds=3600)], settings.loop, self.now_ns)
         if source.startswith(WIROS):

@@ -1,6 +1,6 @@
 """The options of every command that reads recordings."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -32,14 +32,16 @@ Crop = Annotated[
 ]
 Format = Annotated[str, typer.Option(help=f"A capture's tool, {_one_of('format')}")]
 Chip = Annotated[str, typer.Option(help=f"A Nexmon radio's chip, {_one_of('chip')}")]
-ToneOrder = Annotated[str, typer.Option(help=f"An ESP32's order of tones, {_one_of('tone_order')}")]
+ToneOrder = Annotated[str, typer.Option(help=f"An ESP32's or a table's order of tones, {_one_of('tone_order')}")]
+TimeUnit = Annotated[str, typer.Option(help=f"The unit of a table's time column, {_one_of('time_unit')}")]
+PacketRate = Annotated[float, typer.Option(help="Packets a second, for a file that has no usable times.")]
 Transmitter = Annotated[str, typer.Option(help="Keep only the packets from this MAC address.")]
 
 
 def read_options(
-    csi_topic: CsiTopic = "", lidar_topic: LidarTopic = "", frame: Frame = "", crop: Crop = None, **radio: str
+    csi_topic: CsiTopic = "", lidar_topic: LidarTopic = "", frame: Frame = "", crop: Crop = None, **radio: Any
 ) -> "ReadOptions":
-    """`radio` takes format, chip, tone_order and transmitter."""
+    """`radio` takes the fields of radios.options.Options."""
     from csi2pc_model.recordings.options import ReadOptions
 
     if crop and not all(low < high for low, high in zip(crop[:3], crop[3:], strict=True)):

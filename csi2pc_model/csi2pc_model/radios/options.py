@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from csi2pc_model.errors import InputError
 
 CHOICES = {
-    "format": ("atheros", "esp32", "feitcsi", "intel5300", "nexmon", "picoscenes"),
+    "format": ("atheros", "esp32", "feitcsi", "intel5300", "nexmon", "picoscenes", "ruview", "table"),
     "chip": ("4339", "43455c0", "4358", "4366c0"),
     "tone_order": ("centred", "fft"),
+    "time_unit": ("s", "ms", "us", "ns"),
 }
 
 # The reason for skipping a record is plain text, which is counted and cached. Where an option would mend the fault, the
@@ -17,7 +18,10 @@ ADVICE = {
     "format": "name the format",
     "chip": "name the chip",
     "tone_order": "give the order of the tones",
+    "time_unit": "give the unit of time",
+    "packet_rate": "give the packets a second",
 }
+PACKET_RATES_HZ = (0.01, 20_000)  # the least and the most that a CSI tool can report
 
 
 def advised_option(text: str) -> str:
@@ -34,14 +38,19 @@ class Options:
 
     format: str = ""
     chip: str = ""  # of a Nexmon radio
-    tone_order: str = ""  # of an ESP32
+    tone_order: str = ""  # of an ESP32, or a table
     transmitter: str = ""  # keep only the packets from this MAC address
+    time_unit: str = ""  # of a table's time column
+    packet_rate: float = 0.0  # packets a second, in place of a table's own times
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
             value = getattr(self, name)
             if value and value not in choices:
                 raise InputError(value, f"is no {name.replace('_', ' ')}; choose from {', '.join(choices)}")
+        least, most = PACKET_RATES_HZ
+        if self.packet_rate and not least <= self.packet_rate <= most:
+            raise InputError(self.packet_rate, f"is no packet rate; give {least} to {most:,} packets a second")
         if self.transmitter and not re.fullmatch(r"(?i)[0-9a-f]{2}(:[0-9a-f]{2}){5}", self.transmitter):
             raise InputError(self.transmitter, "is no transmitter address; write it as aa:bb:cc:dd:ee:ff")
 

@@ -18,11 +18,21 @@ def command(
     chip: options.Chip = "",
     tone_order: options.ToneOrder = "",
     transmitter: options.Transmitter = "",
+    time_unit: options.TimeUnit = "",
+    packet_rate: options.PacketRate = 0.0,
 ) -> None:
     """Turn a capture or an MM-Fi tree into a ROS 2 bag, or make a cut bag whole."""
     from csi2pc_model.recordings.convert import write_bags
     from csi2pc_model.recordings.read import find_recordings
 
     radio = {"format": format, "chip": chip, "tone_order": tone_order, "transmitter": transmitter}
-    write_bags(find_recordings([source], options.read_options(csi_topic, lidar_topic, frame, crop, **radio)), out)
+    write_bags(
+        find_recordings(
+            [source],
+            options.read_options(
+                csi_topic, lidar_topic, frame, crop, time_unit=time_unit, packet_rate=packet_rate, **radio
+            ),
+        ),
+        out,
+    )
     show(out)

@@ -27,13 +27,17 @@ def command(
     chip: options.Chip = "",
     tone_order: options.ToneOrder = "",
     transmitter: options.Transmitter = "",
+    time_unit: options.TimeUnit = "",
+    packet_rate: options.PacketRate = 0.0,
 ) -> None:
     """Say what a capture, bag, MM-Fi tree, model or live radio holds, and whether it is fit to use."""
     from csi2pc_model.cli import inspection
     from csi2pc_model.radios.links import is_live
 
     radio = {"format": format, "chip": chip, "tone_order": tone_order, "transmitter": transmitter}
-    read_options = options.read_options(csi_topic, lidar_topic, frame, crop, **radio)
+    read_options = options.read_options(
+        csi_topic, lidar_topic, frame, crop, time_unit=time_unit, packet_rate=packet_rate, **radio
+    )
     if is_live(source):
         found = inspection.inspect_live(source, read_options.radio, seconds)
     elif inspection.is_model(Path(source)):

@@ -4,7 +4,17 @@ from typing import Annotated
 import typer
 
 from csi2pc_model.choices import Precision
-from csi2pc_model.cli.options import Chip, CsiTopic, Format, LidarTopic, ToneOrder, Transmitter, read_options
+from csi2pc_model.cli.options import (
+    Chip,
+    CsiTopic,
+    Format,
+    LidarTopic,
+    PacketRate,
+    TimeUnit,
+    ToneOrder,
+    Transmitter,
+    read_options,
+)
 from csi2pc_model.cli.terminal import show
 
 
@@ -19,6 +29,8 @@ def command(
     chip: Chip = "",
     tone_order: ToneOrder = "",
     transmitter: Transmitter = "",
+    time_unit: TimeUnit = "",
+    packet_rate: PacketRate = 0.0,
 ) -> None:
     """Write one PLY cloud a frame. Needs no LiDAR."""
     from csi2pc_model.files import refuse_unwritable
@@ -28,7 +40,14 @@ def command(
 
     refuse_unwritable(out)
     options = read_options(
-        csi_topic, lidar_topic, format=format, chip=chip, tone_order=tone_order, transmitter=transmitter
+        csi_topic,
+        lidar_topic,
+        format=format,
+        chip=chip,
+        tone_order=tone_order,
+        transmitter=transmitter,
+        time_unit=time_unit,
+        packet_rate=packet_rate,
     )
     recordings = find_recordings(data, options)
     show(f"Wrote {write_predictions(load(model, precision), recordings, out):,} clouds to {out}")
