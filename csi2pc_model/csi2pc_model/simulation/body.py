@@ -8,7 +8,7 @@ from csi2pc_model.simulation.room import Array
 from csi2pc_model.simulation.scenario import seeded
 
 # Shares of the body's height. A depth is half of the thickness from front to back.
-THIGH, SHIN = 0.245, 0.246
+THIGH, SHIN, ANKLE_HEIGHT = 0.245, 0.246, 0.04
 THIGH_DEPTH, CHEST_DEPTH = 0.048, 0.066
 
 
@@ -50,7 +50,9 @@ class Parts(NamedTuple):
 
 
 def make_build(subject: int) -> Build:
-    return Build(*seeded("build", subject).uniform((1.55, 0.85, 0.6, 0.2, 0.2), (1.92, 1.25, 1.1, 0.5, 0.33)))
+    least = Build(height_m=1.55, girth=0.85, pace_m_s=0.6, arm_swing=0.2, breath_hz=0.2)
+    most = Build(height_m=1.92, girth=1.25, pace_m_s=1.1, arm_swing=0.5, breath_hz=0.33)
+    return Build(*seeded("build", subject).uniform(least, most))
 
 
 def rotation(axis: int, angle: Array) -> Array:
@@ -67,7 +69,8 @@ def rotation(axis: int, angle: Array) -> Array:
 def body_parts(build: Build, pose: Pose, place: Array, heading: Array, times: Array) -> Parts:
     """Pose a body with its hips over `place` (time, xy) and its lower foot on the floor, unless the hips rest higher.
 
-    Lengths are shares of the body's height, and each frame is forward, left, up.
+    Lengths are shares of the body's height, measured from the hips. Each frame's axes are forward, left and up.
+    Arrays are (time, side, ...), with one side for the trunk and two for limbs.
     """
     centres, axes = [], []
 
@@ -85,19 +88,22 @@ def body_parts(build: Build, pose: Pose, place: Array, heading: Array, times: Ar
 
     waist = part(trunk, np.zeros((len(times), 1, 3)), 0.12, 0.062, 0.092)
     neck = part(trunk, waist - 0.02 * trunk[..., 2], 0.19, CHEST_DEPTH, 0.1)
-    axes[-1][..., 0] *= 1 + 0.025 * np.sin(2 * np.pi * build.breath_hz * times)[:, None, None]
-    part(trunk, neck + 0.055 * trunk[..., 2], 0.108, 0.055 / build.girth, 0.045 / build.girth)
+    breath = np.sin(2 * np.pi * build.breath_hz * times)
+    axes[-1][..., 0] *= 1 + 0.025 * breath[:, None, None]  # the chest deepens
+    part(trunk, neck + 0.055 * trunk[..., 2], 0.108, 0.055 / build.girth, 0.045 / build.girth)  # the head
 
     arm = trunk @ rotation(0, (0.1 + pose.spread) * sides) @ rotation(1, -pose.shoulder)
-    elbows = part(arm, neck - 0.015 * trunk[..., 2] + 0.105 * build.girth * left, -0.175, 0.028, 0.028)
-    part(arm @ rotation(1, -pose.elbow), elbows, -0.2, 0.022, 0.022)
+    shoulders = neck - 0.015 * trunk[..., 2] + 0.105 * build.girth * left
+    elbows = part(arm, shoulders, -0.175, 0.028, 0.028)
+    part(arm @ rotation(1, -pose.elbow), elbows, -0.2, 0.022, 0.022)  # the forearms
 
     knees = part(facing @ rotation(1, -pose.hip), 0.05 * build.girth * left, -THIGH, THIGH_DEPTH, 0.046)
     ankles = part(facing @ rotation(1, pose.knee - pose.hip), knees, -SHIN, 0.033, 0.031)
     foot = facing @ rotation(1, np.pi / 2 - pose.toes)
-    part(foot, ankles - 0.02 * facing[..., 0] - (0, 0, 0.02), 0.115, 0.02 / build.girth, 0.027)
+    heels = ankles - 0.02 * facing[..., 0] - (0, 0, 0.02)
+    part(foot, heels, 0.115, 0.02 / build.girth, 0.027)
 
-    standing_hips_m = build.height_m * (0.04 - ankles[..., 2].min(axis=1))
+    standing_hips_m = build.height_m * (ANKLE_HEIGHT - ankles[..., 2].min(axis=1))
     hips = np.column_stack([place, np.maximum(standing_hips_m, pose.lowest_hips_m)])
     return Parts(
         (hips[:, None] + build.height_m * np.concatenate(centres, axis=1)).astype(np.float32),

@@ -13,7 +13,7 @@ from csi2pc_model.simulation.scenario import Scenario, seeded
 
 RAYS = 64
 DECAY_S = 15e-9  # in which the reverberation's power falls by a factor of e
-MOVED_RAYS = 2  # that get a new phase when the furniture moves
+MOVED_RAYS = 3  # that get a new phase when the furniture moves; with these the change is near a real room's
 
 
 class Reverberation:

@@ -1,6 +1,6 @@
 """The radio paths of a room with nobody in it: mirror images in its six surfaces, and echoes from furniture."""
 
-from itertools import product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -77,49 +77,77 @@ def scattered(source: Array, points: Array, sink: Array) -> tuple[Array, Array]:
     return gains, lengths
 
 
+class Leg(NamedTuple):
+    """One row of the `leg_` arrays of Paths."""
+
+    origin: Array
+    direction: Array
+    start: float
+    end: float
+    length: float
+
+
+class RadioPath(NamedTuple):
+    amplitude: float
+    length: float
+    legs: list[Leg]
+
+
 def room_paths(room: Room, antennas: Array) -> Paths:
     cells = image_cells(BOUNCES)
-    # Bounces off the near and the far surface of each axis, which alternate.
-    bounces = np.stack([(np.abs(cells) + (cells < 0)) // 2, (np.abs(cells) + (cells > 0)) // 2], axis=-1)
     scatterers, strengths = furniture_scatterers(room)
-    lengths: list[np.floating | Array] = []
-    amplitudes, legs = [], []
-
-    def add_legs(corners: Array, travelled: Array) -> None:
-        """Record the legs of the next path: the wave passes `corners` after `travelled` metres."""
-        for first, second, start, end in zip(corners, corners[1:], travelled, travelled[1:], strict=False):
-            if end > start:
-                direction = (second - first) / (end - start)
-                legs.append((len(lengths), first - start * direction, direction, start, end, travelled[-1]))
-
+    paths = []
     for antenna in antennas:
-        for cell, counts in zip(cells, bounces, strict=True):
-            line = mirror(room, antenna, cell) - room.transmitter
-            length = np.linalg.norm(line)
-            planes = [(axis, at) for axis, n in enumerate(cell) for at in range(min(n + 1, 1), max(n + 1, 1))]
-            crossings = [(at * room.size[axis] - room.transmitter[axis]) / line[axis] for axis, at in planes]
-            shares = np.sort([0, *crossings, 1])
-            add_legs(fold(room, room.transmitter + shares[:, None] * line), shares * length)
-            reflection = fresnel(np.abs(line / length)[:, None], room.permittivity, np.arange(3)[:, None] == 2)
-            amplitudes.append((reflection**counts).prod() * dipole(line / length) ** 2 / length)
-            lengths.append(length)
+        paths += [image_path(room, antenna, cell) for cell in cells]
         for scatterer, strength in zip(scatterers, strengths, strict=True):
-            corners = np.array([room.transmitter, scatterer, antenna])
-            lines = np.diff(corners, axis=0)
-            spans = np.linalg.norm(lines, axis=1)
-            for index, span in enumerate(spans):
-                add_legs(corners[index : index + 2], np.array([0, span]))
-            gain, total = scattered(room.transmitter, scatterer, antenna)
-            amplitudes.append(strength * gain)
-            lengths.append(total)
+            paths.append(scatterer_path(room, antenna, scatterer, strength))
 
-    path, *geometry = zip(*legs, strict=True)
+    legs = [leg for path in paths for leg in path.legs]
     return Paths(
-        np.reshape(amplitudes, (len(antennas), -1)),
-        np.reshape(lengths, (len(antennas), -1)),
-        np.array(path),
-        *(np.array(column, dtype=np.float32) for column in geometry),
+        np.reshape([path.amplitude for path in paths], (len(antennas), -1)),
+        np.reshape([path.length for path in paths], (len(antennas), -1)),
+        np.repeat(np.arange(len(paths)), [len(path.legs) for path in paths]),
+        *(np.array(column, dtype=np.float32) for column in zip(*legs, strict=True)),
     )
+
+
+def image_path(room: Room, antenna: Array, cell: NDArray[np.intp]) -> RadioPath:
+    """The straight line to the antenna's image in one mirror copy of the room, folded back into the room."""
+    line = mirror(room, antenna, cell) - room.transmitter
+    length = float(np.linalg.norm(line))
+    # Wherever the line passes from one copy to the next, the wave bounces. Even planes are images of the surface at 0.
+    shares, bounces = [0.0, 1.0], np.zeros((3, 2), int)
+    for axis, steps in enumerate(cell):
+        planes = range(1, steps + 1) if steps > 0 else range(steps + 1, 1)
+        for plane in planes:
+            shares.append((plane * room.size[axis] - room.transmitter[axis]) / line[axis])
+            bounces[axis, plane % 2] += 1
+    along = np.sort(shares)
+    corners = fold(room, room.transmitter + along[:, None] * line)
+
+    is_level = np.array([[False], [False], [True]])
+    reflections = fresnel(np.abs(line / length)[:, None], room.permittivity, is_level)
+    amplitude = (reflections**bounces).prod() * dipole(line / length) ** 2 / length
+    return RadioPath(float(amplitude), length, wave_legs(corners, along * length))
+
+
+def scatterer_path(room: Room, antenna: Array, scatterer: Array, strength: float) -> RadioPath:
+    """Two waves: one to the scatterer, and a new one from it."""
+    gain, length = scattered(room.transmitter, scatterer, antenna)
+    legs = []
+    for start, end in ((room.transmitter, scatterer), (scatterer, antenna)):
+        legs += wave_legs(np.array([start, end]), np.array([0, np.linalg.norm(end - start)]))
+    return RadioPath(float(strength * gain), float(length), legs)
+
+
+def wave_legs(corners: Array, travelled: Array) -> list[Leg]:
+    """The legs of one wave, which passes each corner after `travelled` metres."""
+    legs = []
+    for (first, second), (start, end) in zip(pairwise(corners), pairwise(travelled), strict=True):
+        if end > start:
+            direction = (second - first) / (end - start)
+            legs.append(Leg(first - start * direction, direction, start, end, travelled[-1]))
+    return legs
 
 
 def furniture_scatterers(room: Room) -> tuple[Array, Array]:

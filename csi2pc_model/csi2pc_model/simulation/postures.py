@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from csi2pc_model.simulation.body import SHIN, THIGH
+from csi2pc_model.simulation.body import ANKLE_HEIGHT, SHIN, THIGH
 
 Posture = Literal["upright", "sitting", "lying", "changing"]
 Sides = tuple[float, float]  # left, right
@@ -44,10 +44,17 @@ EXERCISES = {
 
 STANDING = Joints()
 HALF_SEATED = both(shoulder=0.9, elbow=0.3, hip=1.0, knee=1.2, lean=0.6)
-SEATED = both(shoulder=0.15, elbow=0.9, hip=1.5, knee=1.4, lean=-0.05)
 CROUCHED = both(shoulder=1.2, elbow=0.3, hip=1.8, knee=2.3, lean=0.6)
 KNEES_UP = both(shoulder=0.7, elbow=0.6, hip=2.3, knee=1.55, lean=-0.1)
 FLAT = both(spread=0.1, hip=1.6, knee=0.1, toes=1.2, lean=-np.pi / 2)
 RECLINED = both(elbow=0.5, hip=2.45, knee=1.85, lean=-1.3)  # a sofa is short: knees up, and head on its arm
 STOOPED = both(shoulder=1.2, hip=0.4, knee=0.6, lean=0.7)
 CARRYING = both(shoulder=0.4, elbow=0.3, lean=0.1)
+
+
+def seated(hips_height: float) -> Joints:
+    """Sitting with the hips at this share of the body's height. Long legs stretch forward, and short ones dangle."""
+    hip = 1.5
+    room_for_shin = hips_height - ANKLE_HEIGHT - THIGH * np.cos(hip)
+    shin_forward = np.arccos(min(room_for_shin / SHIN, 1))
+    return both(shoulder=0.15, elbow=0.9, hip=hip, knee=hip - shin_forward, lean=-0.05)

@@ -19,6 +19,8 @@ CLEARANCE_M = 0.5  # that the robot's middle tries to keep from the middle of an
 MOVES = np.array(list(product((0, 0.2, 0.4), (-0.9, -0.4, 0, 0.4, 0.9))))
 CHECKS = np.array([0.25, 0.5, 0.75, 1.0])  # when in each second the clearance is checked
 GOAL_S = 10  # the robot heads for a new spot this often
+IDLE_COST = 1.5  # of a second without driving, where a second spent a metre from the goal costs 1
+CROWDING_COST = 1000  # times the square of the clearance that is missing
 CELL = (0.3, 0.3, np.pi / 2)  # of x, y and heading; the plan keeps the cheapest route into each
 
 # Odometry's errors. These are assumed, not measured.
@@ -59,12 +61,14 @@ def plan(rng: np.random.Generator, room: Room, obstacles: Obstacles, seconds: in
     for second in range(seconds):
         parents = np.repeat(np.arange(len(states)), len(MOVES))
         starts = states[parents]
-        ends = driven(starts, np.tile(MOVES, (len(states), 1)))
+        moves = np.tile(MOVES, (len(states), 1))
+        ends = driven(starts, moves)
         costs = costs[parents] + np.linalg.norm(ends[:, :2] - goals[second // GOAL_S], axis=1)
+        costs[moves[:, 0] == 0] += IDLE_COST
         for share, places in zip(CHECKS, obstacles(second + CHECKS), strict=True):
             x, y, _ = (starts + share * (ends - starts)).T
             gaps = np.hypot(x - places[:, :1], y - places[:, 1:]).min(axis=0, initial=CLEARANCE_M)
-            costs += 1000 * (CLEARANCE_M - gaps) ** 2
+            costs += CROWDING_COST * (CLEARANCE_M - gaps) ** 2
 
         allowed = np.flatnonzero(((ends[:, :2] >= low) & (ends[:, :2] <= high)).all(axis=1))
         cheapest_first = allowed[np.argsort(costs[allowed])]

@@ -15,6 +15,7 @@ from csi2pc_model.simulation.scenario import Scenario
 EMPTY_SHARE = 0.1  # of the take, at its start and again at its end
 LONGEST_EMPTY_S = 10.0
 SHORTEST_STAY_S = 2.0
+SEAT_STEP = 0.27  # from where someone stands to where they sit down, as a share of their height
 GRIP_M = 0.5  # from a person to the middle of the chair that they carry
 
 
@@ -77,11 +78,11 @@ class Script:
 
     def sit_down(self, seat: Seat) -> None:
         height = self.build.height_m
-        back = -seat.facing * postures.SEATED.feet_ahead() * height
-        self.approach(seat.place - back, seat.facing)
         on_seat = seat.height_m + THIGH_DEPTH * height
+        back = -seat.facing * SEAT_STEP * height
+        self.approach(seat.place - back, seat.facing)
         halfway = Keyframe(0, "changing", postures.HALF_SEATED, 0.6 * back, on_seat)
-        self.move(0.9, halfway, Keyframe(0, "sitting", postures.SEATED, back, on_seat))
+        self.move(0.9, halfway, Keyframe(0, "sitting", postures.seated(on_seat / height), back, on_seat))
 
     def get_up(self) -> None:
         seated = self.keyframes[-1]

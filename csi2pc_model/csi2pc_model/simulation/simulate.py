@@ -1,11 +1,9 @@
 """A scenario, played out as a recording."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-
-import numpy as np
-from scipy.spatial.transform import Rotation
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.files import staged
@@ -21,26 +19,24 @@ from csi2pc_model.simulation.scene import make_scene
 from csi2pc_model.simulation.sensors import mounting
 from csi2pc_model.simulation.timing import blocks, one_thread, stamps
 from csi2pc_model.truth.levelling import rotation_to_level
-from csi2pc_model.truth.transforms import Transform
+from csi2pc_model.truth.transforms import TimedTransforms, Transform
 
 JITTER = 0.05  # a packet is late by up to this share of the period
 
 
+@dataclass(eq=False)
+class SimulatedRecording(MemoryRecording):
+    read_moving_transforms: Callable[[], Iterable[TimedTransforms]] = list
+
+    def moving_transforms(self) -> Iterator[TimedTransforms]:
+        return iter(self.read_moving_transforms())
+
+
 def simulate(scenario: Scenario) -> Recording:
     """The take as its bag would be read. Nothing is worked out until it is read, and each pass gives the same data."""
-    room_label, subject_label, _ = scenario.name.split("/")
-    recording = MemoryRecording(
-        name=scenario.name,
-        read_packets=partial(packets, scenario),
-        read_observations=partial(teachers.observations, scenario),
-        teacher=teachers.teacher_kind(scenario),
-        frame_id=teachers.teacher_frame(scenario),
-        labels=Labels(room_label, subject_label, scenario.action),
-        transforms=static_transforms(scenario),
-        simulated=True,
-    )
+    recording = as_published(scenario)
     if scenario.has_odometry:
-        recording.frame_id, recording.to_level = "room", np.eye(4)
+        recording.frame_id = "room"
         recording.read_observations = partial(teachers.scans_by_odometry, scenario)
     elif scenario.transforms and scenario.teacher != "positions":
         up = mounting(scenario.teacher, room_for(scenario))[2, :3]
@@ -48,15 +44,28 @@ def simulate(scenario: Scenario) -> Recording:
     return recording
 
 
+def as_published(scenario: Scenario) -> SimulatedRecording:
+    """The take as its drivers would publish it: scans in the sensor's own frame, with /tf beside them."""
+    room_label, subject_label, _ = scenario.name.split("/")
+    return SimulatedRecording(
+        name=scenario.name,
+        read_packets=partial(packets, scenario),
+        read_observations=partial(teachers.observations, scenario),
+        read_moving_transforms=partial(teachers.odometry, scenario),
+        teacher=teachers.teacher_kind(scenario),
+        frame_id=teachers.teacher_frame(scenario),
+        labels=Labels(room_label, subject_label, scenario.action),
+        transforms=static_transforms(scenario),
+        simulated=True,
+    )
+
+
 def static_transforms(scenario: Scenario) -> tuple[Transform, ...]:
     room, frame = room_for(scenario), teachers.teacher_frame(scenario)
     transforms = []
     if scenario.transforms and scenario.teacher != "positions":
         parent = "base_link" if scenario.has_odometry else "room"
-        pose = mounting(scenario.teacher, room)
-        transforms.append(
-            Transform(parent, frame, tuple(pose[:3, 3].tolist()), tuple(Rotation.from_matrix(pose[:3, :3]).as_quat()))
-        )
+        transforms.append(Transform.from_matrix(parent, frame, mounting(scenario.teacher, room)))
     if scenario.has_odometry:
         transforms.append(Transform("room", "odom", (0.0, 0.0, 0.0)))
     transforms.append(Transform("room", "transmitter", tuple(room.transmitter.tolist())))
@@ -74,7 +83,7 @@ def write_simulated(out: Path, scenarios: Sequence[Scenario]) -> None:
 
 
 def write_take(scenario: Scenario, out: Path) -> None:
-    write_bag(simulate(scenario), out)
+    write_bag(as_published(scenario), out)
 
 
 def packets(scenario: Scenario) -> Iterator[Packet]:

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from csi2pc_model.recordings.recording import Teacher
 from csi2pc_model.simulation.lidar import ThinnedLidar
+from csi2pc_model.simulation.robot import ODOMETRY_S
 from csi2pc_model.simulation.room import Array
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.scene import floor_poses, make_scene
 from csi2pc_model.simulation.sensors import SENSORS, mounting
 from csi2pc_model.simulation.timing import blocks, one_thread, stamps, time_of
 from csi2pc_model.truth.scan import Matrix, Observation, Positions, Scan
+from csi2pc_model.truth.teachers import Teacher, in_frame
+from csi2pc_model.truth.transforms import TimedTransforms, Transform
 
 SCAN_HZ = 10
 FIRST_SCAN_S = 0.09  # as in MM-Fi, a scan goes with the last of its ten packets
@@ -79,11 +81,22 @@ def full_scans(scenario: Scenario) -> Iterator[Scan]:
             yield Scan(stamp_ns, points, pose=np.eye(4), planar=sensor.planar)
 
 
-def scans_by_odometry(scenario: Scenario) -> Iterator[Scan]:
+def scans_by_odometry(scenario: Scenario) -> Iterator[Observation]:
     """A robot's scans in the room's frame, where its /tf puts them."""
     for scan in full_scans(scenario):
         pose = teacher_pose(scenario, time_of(scan.stamp_ns), by_odometry=True)
-        yield scan._replace(points=(scan.points @ pose[:3, :3].T + pose[:3, 3]).astype(np.float32), pose=pose)
+        yield in_frame(scan, pose)
+
+
+def odometry(scenario: Scenario) -> Iterator[TimedTransforms]:
+    """The robot's /tf, until after the last scan. Its stamps fall between the scans', as a real robot's do."""
+    robot = make_scene(scenario).robot
+    if robot is None or not scenario.transforms:
+        return
+    for numbers in blocks((scenario.seconds + 1 / SCAN_HZ) / ODOMETRY_S):
+        times = numbers * ODOMETRY_S
+        for stamp_ns, pose in zip(stamps(times), floor_poses(*robot.odometry_at(times).T), strict=True):
+            yield TimedTransforms(stamp_ns, (Transform.from_matrix("odom", "base_link", pose),))
 
 
 def positions(scenario: Scenario) -> Iterator[Positions]:
