@@ -5,12 +5,15 @@ from typing import Any
 
 # Each public name, and the module that defines it.
 _MODULES = {
+    "CsiArrays": "recordings.arrays",
     "EpochSettings": "presets.common.settings",
     "InputError": "errors",
     "Packet": "csi.packet",
     "Preset": "presets.preset",
     "load": "model.model",
+    "read_arrays": "recordings.array_api",
     "read_csi": "recordings.read",
+    "write_recording": "recordings.array_api",
 }
 
 __all__ = list(_MODULES)

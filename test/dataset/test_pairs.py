@@ -29,13 +29,23 @@ def test_scans_pair_by_the_one_rule_and_the_rest_are_counted():
     (pairs,) = load_pairs([recording(SECOND, [-26, -25, 104, 106, 1015, 1016])])
     assert marks(pairs) == [1, 2, 3, 4] and ((pairs.ends - NOW) // MS).tolist() == [0, 100, 110, 990]
     assert pairs.skipped == {"scan has no packet within 25 ms": 2}
-    assert [end_ns for _, end_ns in pairs.moments()] == pairs.ends.tolist()
+    assert [(end_ns - NOW) // MS for _, end_ns in pairs.moments()] == [0, 100, 110, *range(210, 900, 100), 990]
     assert marks(pairs.part(slice(1, 3))) == [2, 3] and len(pairs) == 4
 
 
 def test_csi_alone_has_moments_at_the_rate():
     (pairs,) = load_pairs([recording(SECOND)])
     assert pairs.moments(5) == [(f"frame{n + 1:06}", NOW + 200 * n * MS) for n in range(5)]
+
+
+def test_moments_cover_the_csi_after_the_lidar_has_stopped():
+    (pairs,) = load_pairs([recording([packet(ms) for ms in range(0, 20_000, 10)], range(90, 2000, 100))])
+    assert [end_ns for _, end_ns in pairs.moments()] == [NOW + ms * MS for ms in range(90, 20_000, 100)]
+
+
+def test_captures_with_no_truth_do_not_choose_the_stream_for_those_with_it():
+    untaught = recording([packet(ms, shape=(1, 1)) for ms in range(0, 3000, 10)], name="capture")
+    assert [pairs.name for pairs in load_pairs([untaught, recording(SECOND, [0])])] == ["take"]
 
 
 def test_late_packets_are_put_in_order():
@@ -76,7 +86,7 @@ def test_files_are_read_once_until_they_change(tmp_path, paired, monkeypatch):
     (action / "wifi-csi/frame005.mat").write_bytes(b"")
     skipped = paired(action).skipped
     with monkeypatch.context() as patch:
-        patch.delattr(mmfi, "read_arrays")
+        patch.delattr(mmfi, "real_arrays")
         assert marks(paired(action)) == [1, 2, 3, 4] and paired(action).skipped == skipped != {}
     file = action / "lidar/frame002.bin"
     before = file.stat()

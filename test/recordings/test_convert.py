@@ -32,7 +32,7 @@ def test_a_bag_keeps_every_packet_of_every_real_capture(tmp_path, shared):
     ("source", "out", "message"),
     [
         ("nowhere", "out", "nowhere: does not exist"),
-        ("empty", "out", "empty: holds no ROS 2 bag"),
+        ("empty", "out", "empty: holds no ROS 2 bag, MM-Fi recording or capture"),
         ("old.bag", "out", "old.bag: is a ROS 1 bag"),
         ("text.mcap", "out", "text.mcap: cannot be read as a bag"),
         ("lidar only", "out", "lidar only: has no CSI"),

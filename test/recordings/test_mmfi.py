@@ -10,7 +10,7 @@ from scipy.io import loadmat, savemat
 
 from csi2pc_model import InputError, read_csi
 from csi2pc_model.dataset.pairs import load_pairs
-from csi2pc_model.recordings.matfile import read_arrays
+from csi2pc_model.recordings.matfile import real_arrays
 from csi2pc_model.recordings.read import find_recordings
 
 
@@ -136,4 +136,4 @@ def test_a_cut_frame_is_never_read_as_whole(size):
     file = BytesIO()
     savemat(file, {"CSIamp": np.ones((2, 2, 2)), "CSIphase": np.ones((2, 2, 2))})
     with pytest.raises(ValueError):
-        read_arrays(file.getvalue()[: min(size, file.tell() - 1)], ["CSIamp", "CSIphase"], 100)
+        real_arrays(file.getvalue()[: min(size, file.tell() - 1)], ["CSIamp", "CSIphase"], 100)

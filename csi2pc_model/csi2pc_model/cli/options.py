@@ -1,5 +1,8 @@
 """The options of every command that reads recordings."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -32,18 +35,45 @@ Crop = Annotated[
 ]
 Format = Annotated[str, typer.Option(help=f"A capture's tool, {_one_of('format')}")]
 Chip = Annotated[str, typer.Option(help=f"A Nexmon radio's chip, {_one_of('chip')}")]
-ToneOrder = Annotated[str, typer.Option(help=f"An ESP32's or a table's order of tones, {_one_of('tone_order')}")]
-TimeUnit = Annotated[str, typer.Option(help=f"The unit of a table's time column, {_one_of('time_unit')}")]
+ToneOrder = Annotated[str, typer.Option(help=f"The tones' order in a log, table or array, {_one_of('tone_order')}")]
+TimeUnit = Annotated[str, typer.Option(help=f"The unit of a table's or an array's times, {_one_of('time_unit')}")]
 PacketRate = Annotated[float, typer.Option(help="Packets a second, for a file that has no usable times.")]
+Axes = Annotated[str, typer.Option(help="An array's axes in order, from packet, receive, transmit, tone, iq and qi.")]
 Transmitter = Annotated[str, typer.Option(help="Keep only the packets from this MAC address.")]
 
 
 def read_options(
-    csi_topic: CsiTopic = "", lidar_topic: LidarTopic = "", frame: Frame = "", crop: Crop = None, **radio: Any
+    csi_topic: CsiTopic = "",
+    lidar_topic: LidarTopic = "",
+    frame: Frame = "",
+    crop: Crop = None,
+    format: Format = "",
+    chip: Chip = "",
+    tone_order: ToneOrder = "",
+    transmitter: Transmitter = "",
+    time_unit: TimeUnit = "",
+    packet_rate: PacketRate = 0.0,
+    axes: Axes = "",
 ) -> "ReadOptions":
-    """`radio` takes the fields of radios.options.Options."""
     from csi2pc_model.recordings.options import ReadOptions
 
     if crop and not all(low < high for low, high in zip(crop[:3], crop[3:], strict=True)):
         raise InputError("--crop", "give the least x, y and z, then the greatest")
-    return ReadOptions(csi_topic, lidar_topic, frame, crop, Options(**radio))
+    radio = Options(format, chip, tone_order, transmitter, time_unit=time_unit, packet_rate=packet_rate)
+    return ReadOptions(csi_topic, lidar_topic, frame, crop, radio, axes)
+
+
+def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command all the options of `read_options`. It receives them together, as its parameter `reading`."""
+    shared = inspect.signature(read_options).parameters
+    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"]
+
+    @functools.wraps(command, assigned=("__name__", "__doc__", "__module__"))
+    def with_options(**arguments: Any) -> None:
+        reading = read_options(**{name: arguments.pop(name) for name in shared})
+        command(**arguments, reading=reading)
+
+    # Typer makes its options from the signature.
+    with_options.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *shared.values()]}
+    return with_options

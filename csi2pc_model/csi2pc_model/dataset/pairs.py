@@ -91,14 +91,17 @@ class Pairs:
         return part
 
     def moments(self, rate_hz: float = 10) -> list[tuple[str, int]]:
-        """A name and a window's end for each cloud to predict: MM-Fi's frames, else the scans, else `rate_hz`."""
+        """A name and a window's end for each cloud to predict: MM-Fi's frames, else the scans and `rate_hz` between."""
         stamps = self.stamps[0]
         if self._entry.frames:
             names, frame_ends = zip(*self._entry.frames, strict=True)
             counts = stamps.searchsorted(frame_ends, "right")
             has_packets = np.diff(counts, prepend=0) > 0
             return [(names[i], int(stamps[counts[i] - 1])) for i in np.flatnonzero(has_packets)]
-        ends = self.ends.tolist() or filter(RateLimiter(rate_hz).due, stamps[all_heard(self.stamps, stamps)].tolist())
+        period_ns = round(1e9 / rate_hz)
+        near_a_scan = self.ends.searchsorted(stamps + period_ns) > self.ends.searchsorted(stamps - period_ns, "right")
+        others = filter(RateLimiter(rate_hz).due, stamps[all_heard(self.stamps, stamps) & ~near_a_scan].tolist())
+        ends = sorted([*self.ends.tolist(), *others])
         return [(f"frame{number:06}", end_ns) for number, end_ns in enumerate(ends, 1)]
 
     def levelling(self) -> str:
@@ -166,7 +169,8 @@ def load_pairs(recordings: Sequence[Recording], wanted: Sequence[Stream] | None 
         else:
             readable.append((recording, entry))
     if wanted is None and readable:
-        wanted = _dominant([entry for _, entry in readable])
+        entries = [entry for _, entry in readable]
+        wanted = _dominant([entry for entry in entries if len(entry.truth.stamps)] or entries)
     loaded, notices = [], []
     for recording, entry in readable:
         try:

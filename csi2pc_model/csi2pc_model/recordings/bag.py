@@ -23,7 +23,7 @@ from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.recordings.topics import RawMessage
 from csi2pc_model.truth.scan import Observation
-from csi2pc_model.truth.teachers import PARSERS
+from csi2pc_model.truth.teachers import PARSERS, with_z_up
 from csi2pc_model.truth.transforms import TimedTransforms, TransformHistory
 
 OPTICAL_UP = np.array([0.0, -1.0, 0.0])  # in a level camera's optical frame, by REP 103
@@ -143,7 +143,8 @@ class Bag(Recording):
         with self.counting() as skipped:
             clock, history = CsiClock(self._first_packet), TransformHistory(self.transforms)
             reader = TruthPass(clock, history, self.frame_id, self.options.crop, skipped)
-            yield from reader.observations(raw_messages(self.contents.files, topics, skipped))
+            observations = reader.observations(raw_messages(self.contents.files, topics, skipped))
+            yield from with_z_up(observations, self.to_level, self.path)
         if reader.notice:
             self.notices.add(reader.notice)
 

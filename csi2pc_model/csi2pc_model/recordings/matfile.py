@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def read_arrays(data: bytes, names: Sequence[str], max_values: int) -> list[NDArray[np.floating]]:
+def real_arrays(data: bytes, names: Sequence[str], max_values: int) -> list[NDArray[np.floating]]:
     """The named real arrays. ValueError says what is wrong with the file."""
     arrays = load_arrays(data, max_values, names)
     for name in names:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from csi2pc_model.csi.packet import MAX_CHAINS, MAX_TONES, Packet
 from csi2pc_model.csi.streams import BLOCK_PACKETS, Trace
 from csi2pc_model.errors import InputError
-from csi2pc_model.recordings.matfile import read_arrays
+from csi2pc_model.recordings.matfile import real_arrays
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.recording import Labels, Recording
 from csi2pc_model.truth.clouds import MAX_RANGE_M, Box, inside, real_returns
@@ -32,6 +32,10 @@ Real = NDArray[np.floating]
 Listed = tuple[int, str, str]  # a frame's last stamp, name and file
 
 _FRAME = re.compile(r"frame([0-9]{1,9})\.(mat|bin)")
+
+
+def is_action(folder: Path) -> bool:
+    return (folder / CSI_FOLDER).is_dir() or any(folder.glob(f"{LIDAR_FOLDER}/frame*.bin"))
 
 
 def mmfi_recording(folder: Path, options: ReadOptions, name: str) -> Recording:
@@ -137,7 +141,7 @@ def _read(file: str) -> bytes:
 
 def _csi(data: bytes) -> tuple[Real, Real]:
     """A frame's amplitude and phase as (packet, tone, antenna), which is their order in the file."""
-    decibels, phase = read_arrays(data, ("CSIamp", "CSIphase"), MAX_FRAME_BYTES // 16)
+    decibels, phase = real_arrays(data, ("CSIamp", "CSIphase"), MAX_FRAME_BYTES // 16)
     if decibels.shape != phase.shape or decibels.ndim != 3 or not decibels.size:
         raise ValueError("does not have CSIamp and CSIphase of one shape, antenna x tone x packet")
     if decibels.shape[0] > MAX_CHAINS or decibels.shape[1] > MAX_TONES:

@@ -12,6 +12,7 @@ class ReadOptions(NamedTuple):
     frame: str = ""  # to move a bag's truth into; empty for its own, or for a fixed one if that moves
     crop: Box | None = None  # in that frame
     radio: Options = AUTOMATIC
+    axes: str = ""  # of an array, such as "packet,tone,receive"; empty to go by its shape
 
     @property
     def truth_table(self) -> str:

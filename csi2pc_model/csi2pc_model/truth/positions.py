@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.truth.clouds import MAX_RANGE_M
@@ -13,8 +14,6 @@ MAX_PEOPLE = 64
 
 def pose_array_places(message: Any) -> Points:
     """One place for each pose of a geometry_msgs/PoseArray. An empty array means nobody."""
-    if len(message.poses) > MAX_PEOPLE:
-        raise InputError("positions", f"over the limit of {MAX_PEOPLE} people")
     return _places([pose.position for pose in message.poses])
 
 
@@ -35,9 +34,15 @@ def _tracked(point: Any) -> Points:
 
 
 def _places(points: list[Any]) -> Points:
-    """A tracker that knows no height leaves z at exactly 0."""
-    places = np.array([(point.x, point.y, point.z) for point in points], np.float64).reshape(-1, 3)
-    places[places[:, 2] == 0, 2] = np.nan
+    return checked_places(np.array([(point.x, point.y, point.z) for point in points], np.float64).reshape(-1, 3))
+
+
+def checked_places(places: NDArray[np.float64]) -> Points:
+    """A tracker that knows no height leaves z at exactly 0, which becomes NaN."""
+    if len(places) > MAX_PEOPLE:
+        raise InputError("positions", f"over the limit of {MAX_PEOPLE} people")
     if not np.isfinite(places[:, :2]).all() or (abs(places) > MAX_RANGE_M).any():
         raise InputError("positions", f"a place is not a number, or is over {MAX_RANGE_M:.0f} m from the origin")
-    return places.astype(np.float32)
+    kept = places.astype(np.float32)
+    kept[kept[:, 2] == 0, 2] = np.nan
+    return kept

@@ -3,11 +3,12 @@
 Everything here works on rclpy's messages and on rosbags' alike, so that the nodes and the bag reader agree.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from csi2pc_model.errors import InputError
 from csi2pc_model.truth.clouds import Box, cloud_points, inside, livox_points, real_returns
 from csi2pc_model.truth.laser import laser_points
 from csi2pc_model.truth.positions import point_places, pose_array_places, pose_places
@@ -23,6 +24,7 @@ LIVOX_TYPES = ("livox_ros_driver2/msg/CustomMsg", "livox_interfaces/msg/CustomMs
 
 # Topics of RViz and Nav2 that have a teacher's type and say nothing of people.
 NOT_TRUTH = ("/goal_pose", "/clicked_point", "/particlecloud", "/move_base_simple/goal")
+ROAMING_M = 0.7  # a standard deviation that changes of posture seldom give a height
 
 
 class Parser(NamedTuple):
@@ -61,6 +63,26 @@ def in_frame(observation: Observation, matrix: Matrix, crop: Box | None = None) 
     places = transformed(np.nan_to_num(observation.places), matrix)
     places[no_height, 2] = np.nan
     return observation._replace(places=inside(places, crop))
+
+
+def with_z_up(observations: Iterable[Observation], to_level: Matrix | None, subject: object) -> Iterator[Observation]:
+    """The same observations. InputError after the last if they are positions that roam along z, and not along y.
+
+    Motion capture often has y up. Unlike a cloud, positions show no floor to level by.
+    """
+    count, total, squares = 0, np.zeros(3), np.zeros(3)
+    for observation in observations:
+        if isinstance(observation, Positions):
+            places = observation.places if to_level is None else transformed(observation.places, to_level)
+            places = places[~np.isnan(places[:, 2])].astype(np.float64)
+            count += len(places)
+            total += places.sum(axis=0)
+            squares += (places**2).sum(axis=0)
+        yield observation
+    _, y_variance, z_variance = squares / max(count, 1) - (total / max(count, 1)) ** 2
+    if z_variance > ROAMING_M**2 and z_variance > 4 * y_variance:
+        advice = "set the tracker's up axis to z, or record a static transform from a frame with z up"
+        raise InputError(subject, f"has people who roam along z, so y seems to be up; {advice}")
 
 
 def transformed(points: Points, matrix: Matrix) -> Points:

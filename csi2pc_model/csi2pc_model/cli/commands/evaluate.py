@@ -1,16 +1,20 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from csi2pc_model.choices import SplitProtocol
-from csi2pc_model.cli import options
+from csi2pc_model.cli.options import reads_recordings
 from csi2pc_model.cli.terminal import say
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_unwritable
 
+if TYPE_CHECKING:
+    from csi2pc_model.recordings.options import ReadOptions
 
+
+@reads_recordings
 def command(
     model: Annotated[Path, typer.Argument(help="A model folder.")],
     data: Annotated[list[Path], typer.Argument(help="Bags, folders of bags and MM-Fi trees, with LiDAR.")],
@@ -21,11 +25,8 @@ def command(
         typer.Option(help="Score only the paper's test subjects or rooms."),
     ] = None,
     every: Annotated[int, typer.Option(min=1, metavar="N", help="Score one frame in N, to save time.")] = 1,
-    csi_topic: options.CsiTopic = "",
-    lidar_topic: options.LidarTopic = "",
-    frame: options.Frame = "",
-    crop: options.Crop = None,
-    transmitter: options.Transmitter = "",
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Score a model against LiDAR, and say whether it beats the baselines."""
     if report:
@@ -42,9 +43,7 @@ def command(
     from csi2pc_model.recordings.read import find_recordings
 
     loaded = load(model)
-    recordings = find_recordings(
-        data, options.read_options(csi_topic, lidar_topic, frame, crop, transmitter=transmitter)
-    )
+    recordings = find_recordings(data, reading)
     results = evaluate(loaded, split(recordings, protocol)[2] if protocol else recordings, every)
     summary = summarise(loaded, results)
     if as_json:

@@ -1,14 +1,18 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from csi2pc_model.choices import SplitProtocol
-from csi2pc_model.cli.options import Crop, CsiTopic, Frame, LidarTopic, Transmitter, read_options
+from csi2pc_model.cli.options import reads_recordings
 from csi2pc_model.cli.terminal import show
 from csi2pc_model.errors import InputError
 
+if TYPE_CHECKING:
+    from csi2pc_model.recordings.options import ReadOptions
 
+
+@reads_recordings
 def command(
     data: Annotated[list[Path], typer.Argument(help="Bags, folders of bags and MM-Fi trees.")],
     out: Annotated[Path, typer.Option(help="The model folder to make.")],
@@ -25,11 +29,8 @@ def command(
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="The same seed gives the same model.")] = 0,
     settings: Annotated[Path | None, typer.Option(help="A YAML file of the preset's settings.")] = None,
     set_: Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="One such setting.")] = None,
-    csi_topic: CsiTopic = "",
-    lidar_topic: LidarTopic = "",
-    frame: Frame = "",
-    crop: Crop = None,
-    transmitter: Transmitter = "",
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Train a model on CSI with LiDAR."""
     from csi2pc_model.files import refuse_unwritable
@@ -43,7 +44,7 @@ def command(
     overrides.update(map(_assignment, set_ or []))
     earlier = read_folder(start_from) if start_from else None
     chosen = choose_settings(preset, overrides, earlier, origin=settings or "--set")
-    recordings = find_recordings(data, read_options(csi_topic, lidar_topic, frame, crop, transmitter=transmitter))
+    recordings = find_recordings(data, reading)
 
     from csi2pc_model.training.stepper import is_leader
     from csi2pc_model.training.train import divide, train_on
