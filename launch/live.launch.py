@@ -1,4 +1,4 @@
-"""CSI to clouds, shown in RViz, and scored against a LiDAR where there is one."""
+"""CSI to clouds, shown in RViz, and scored against a teacher where there is one."""
 
 import json
 import os
@@ -67,7 +67,7 @@ def generate_launch_description() -> LaunchDescription:
             receiver="The name of that radio. Each of several needs its own",
             bag="A recording to replay, with its LiDAR, in place of a source",
             model="A trained model's folder. The simulator has one of its own, which is trained on first use",
-            lidar_topic="A PointCloud2 topic, live or in the bag, to compare the clouds with",
+            lidar_topic="A teacher's topic, live or in the bag, to compare with: a cloud, a laser scan or positions",
         ),
         switch("loop", True, "Play a recording again and again"),
         switch("publish_unfamiliar", False, "Publish even from CSI that is unlike what the model was trained on"),

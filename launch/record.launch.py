@@ -1,4 +1,4 @@
-"""Records CSI with LiDAR ground truth. The LiDAR's own driver runs separately."""
+"""Records CSI with a teacher's truth. The teacher's own driver runs separately."""
 
 from launch import LaunchDescription
 
@@ -12,7 +12,7 @@ RECORDER = {
     "action": "Label: what the person does",
     "seconds": "End each take after this long; else record until stopped",
     "autostart": "false waits for the service recorder/start",
-    "frame_id": "The frame of the ground truth, with z up; else the LiDAR's own",
+    "frame_id": "The frame of the truth; else the teacher's own, or a fixed one once that moves",
     "crop": 'Keep the points between two corners: "X0 Y0 Z0 X1 Y1 Z1", in metres',
 }
 
@@ -30,7 +30,7 @@ def generate_launch_description() -> LaunchDescription:
     arguments = texts(
         source="A radio's port or address, or simulator; else something must already publish the CSI",
         receiver="The name of that radio. Each of several needs its own",
-        lidar_topic="The LiDAR's or depth camera's PointCloud2 topic; else lidar",
+        lidar_topic="The teacher's topic: a cloud, a laser scan or positions; else lidar, or found by its type",
         csi_topic="The CSI topic; else csi",
         **RECORDER,
     )

@@ -13,7 +13,7 @@ TRAINER = {
     "minutes": "Fit training into this long",
     "seed": "Seeds the training",
     "start_from": "A model to go on training from",
-    "frame_id": "The frame to move the scans into, by /tf_static; else their own",
+    "frame_id": "The frame to move the truth into; else its own, or a fixed one if that moves",
 }
 
 
@@ -29,7 +29,7 @@ def add_nodes(launch: Launch) -> None:
 def generate_launch_description() -> LaunchDescription:
     arguments = texts(
         **TRAINER,
-        lidar_topic="The ground truth's PointCloud2 topic; else a bag's only one, or lidar",
+        lidar_topic="The teacher's topic: a cloud, a laser scan or positions; else it is found by its type",
         csi_topic="The CSI topic; else all of a bag's, or csi",
     )
     return launch_description(__file__, arguments, add_nodes)

@@ -20,7 +20,7 @@
     loop: false
     # Start only when the CSI has this many subscribers, so that none misses the beginning.
     wait_for_subscribers: 0
-    # For a bag: the CSI topic (empty for all), the cloud topic if it has several, and a frame to move scans into.
+    # For a bag: the CSI topic (empty for all), the truth's topic if it has several, and a frame to move the truth into.
     bag_csi_topic: ""
     bag_lidar_topic: ""
     bag_frame: ""
@@ -44,7 +44,7 @@
   ros__parameters:
     # The most comparisons a second.
     rate: 2.0
-    # The most seconds between a cloud and the scan that it is compared with.
+    # The most seconds between a prediction and the truth that it is compared with.
     tolerance: 0.055
     # The crop of the recordings that trained the model, "X0 Y0 Z0 X1 Y1 Z1" in its frame. Empty keeps all.
     crop: ""
@@ -58,7 +58,8 @@
     action: ""
     autostart: true  # false waits for the service recorder/start
     seconds: 0.0  # end each take after this long, and with autostart exit; 0 records until stopped
-    # The frame of the ground truth, and so of the model's clouds. It needs z up. Empty keeps the LiDAR's own.
+    # The frame of the truth, and so of the model's clouds. It must stand still.
+    # Empty is the teacher's own, or a fixed one such as map once that moves.
     frame_id: ""
     crop: ""  # "X0 Y0 Z0 X1 Y1 Z1": keep the points between these corners, in metres in that frame
     # Training pairs a scan with a packet within 0.025 s. Give less, and scans with no packet so near are left out.
@@ -72,9 +73,9 @@
     minutes: 0.0  # fit training into this long; 0 runs the preset's whole schedule
     seed: 0
     start_from: ""  # a model to go on training from
-    frame_id: ""  # move the scans into this frame, by /tf_static
+    frame_id: ""  # move the truth into this frame; empty is its own, or a fixed one if that moves
     bag: ""  # a bag to play with ros2 bag play; empty listens to a player of yours
     rate: 4.0  # how many times faster to play it
-    # Of that bag: the CSI topic (empty for all), and the cloud topic if it has several.
+    # Of that bag: the CSI topic (empty for all), and the truth's topic if it has several.
     bag_csi_topic: ""
     bag_lidar_topic: ""

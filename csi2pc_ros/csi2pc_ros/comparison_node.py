@@ -1,8 +1,12 @@
-"""Scores the predicted clouds against a LiDAR as they come."""
+"""Scores the model's clouds and people against a teacher as they come."""
 
+import threading
 import time
+from collections import deque
+from typing import ClassVar, TypeVar
 
-from geometry_msgs.msg import Point
+import numpy as np
+from geometry_msgs.msg import Point, PoseArray
 from pydantic import Field
 from rclpy.duration import Duration
 from sensor_msgs.msg import PointCloud2
@@ -10,93 +14,159 @@ from std_msgs.msg import ColorRGBA, Float64, Header
 from visualization_msgs.msg import Marker
 
 from csi2pc_model.errors import InputError
-from csi2pc_model.evaluation.metrics import chamfer_m, icp
 from csi2pc_model.live.arrival import MessageInfo
-from csi2pc_model.live.matcher import TOLERANCE_S, Matcher
+from csi2pc_model.live.comparer import Comparer
+from csi2pc_model.live.matcher import KEPT, TOLERANCE_S
+from csi2pc_model.live.placing import Placer
+from csi2pc_model.recordings.choosing import level_by_transforms
 from csi2pc_model.recordings.messages import stamp_ns
-from csi2pc_model.truth.scan import Points
-from csi2pc_ros.lidar import LidarReader, silence
+from csi2pc_model.truth.clouds import cloud_points, real_returns
+from csi2pc_model.truth.scan import Matrix, Observation, Points
+from csi2pc_model.truth.teachers import PARSERS
 from csi2pc_ros.node import CLOUD_DEPTH, ERROR, OK, WARN, BaseNode, Status
 from csi2pc_ros.parameters import CropText, Settings, crop_box
 from csi2pc_ros.spinning import run
+from csi2pc_ros.truth_input import TruthInput
 
-CAPTIONS = {"icp_fitness": "ICP fitness {:.2f}", "icp_rmse": "ICP RMSE {:.3f} m", "error": "Error {:.3f} m"}
+CAPTIONS = {
+    "position_error": "Position error {:.2f} m",
+    "icp_fitness": "ICP fitness {:.2f}",
+    "icp_rmse": "ICP RMSE {:.3f} m",
+    "error": "Error {:.3f} m",
+}
 FRESH_S = 2.0  # after this long, a topic is silent and figures leave RViz
+HAND_OVER_S = 0.05
+TRUTH_DEPTH = 30
+
+Item = TypeVar("Item")
 
 
 class ComparisonSettings(Settings):
+    spellings: ClassVar = {"frame": "--frame when the model is trained"}
+
     rate: float = Field(2.0, ge=0.5, le=100)
     """The most comparisons a second."""
     tolerance: float = Field(TOLERANCE_S, gt=0)
-    """The most seconds between a cloud and the scan that it is compared with."""
+    """The most seconds between a prediction and the truth that it is compared with."""
     crop: CropText = ""
     """The crop of the recordings that trained the model, "X0 Y0 Z0 X1 Y1 Z1" in its frame. Empty keeps all."""
 
 
 class Comparison(BaseNode[ComparisonSettings]):
+    """The node's own thread only listens. The second one compares, since mapping the room can take seconds."""
+
     def __init__(self) -> None:
         super().__init__("comparison", ComparisonSettings)
-        self._reader = LidarReader(self)
-        self._matcher = Matcher[PointCloud2](self.settings.tolerance)
+        self._placer = Placer(crop=crop_box(self.settings.crop))
+        self._truth = TruthInput(self, self._placer, TRUTH_DEPTH)
+        self._comparer = Comparer(self.settings.tolerance)
         self._figures = {name: self.create_publisher(Float64, f"csi2pc/{name}", 10) for name in CAPTIONS}
         self._text = self.create_publisher(Marker, "csi2pc/figures", 1)
-        self._latest = Status(WARN, "no figures yet")
-        self._predicted_at = self._scanned_at = self._matched_at = -float("inf")
-        self.subscribe(PointCloud2, "csi2pc/points", self._hear_prediction, CLOUD_DEPTH)
-        self.subscribe(PointCloud2, "lidar", self._hear_scan, CLOUD_DEPTH)
-        self.every(1 / self.settings.rate, self._compare)
+        # For the second thread, which skips the oldest if it falls behind.
+        self._clouds: deque[tuple[Header, Points, int]] = deque(maxlen=KEPT)
+        self._people: deque[tuple[Points, int]] = deque(maxlen=KEPT)
+        self._observations: deque[tuple[Observation, Matrix | None]] = deque(maxlen=KEPT)
+        self._new_frame = threading.Event()
+        self._latest: dict[str, float] | None = None
+        self._predicted_at = -float("inf")
+        self._unmatched_s = 0.0  # for how long comparisons have found no truth of a prediction's time
+        self.subscribe(PointCloud2, "csi2pc/points", self._hear_cloud, CLOUD_DEPTH)
+        self.subscribe(PoseArray, "csi2pc/people", self._hear_people, CLOUD_DEPTH)
+        self.every(HAND_OVER_S, self._hand_over)
 
-    def _hear_prediction(self, cloud: PointCloud2, _info: MessageInfo) -> None:
-        self._predicted_at = time.monotonic()
-        self._matcher.add_prediction(cloud, stamp_ns(cloud), time.monotonic_ns())
-
-    def _hear_scan(self, cloud: PointCloud2, _info: MessageInfo) -> None:
-        self._scanned_at = time.monotonic()
-        self._matcher.add_scan(cloud, stamp_ns(cloud), time.monotonic_ns())
-
-    def _compare(self) -> None:
-        pair = self._matcher.take()
-        if not pair:
-            return
-        self._matched_at = time.monotonic()
-        prediction, scan = pair
-        frame = prediction.header.frame_id
+    def _hear_cloud(self, cloud: PointCloud2, info: MessageInfo) -> None:
         try:
-            predicted = self._reader.scan(prediction, frame).points
-            truth = self._reader.scan(scan, frame, crop_box(self.settings.crop)).points
+            points = real_returns(cloud_points(cloud))
         except InputError as error:
-            self._latest = Status(ERROR, f"no figures: {self.advice(error)}")
+            self.get_logger().warning(f"dropping a predicted {error}", throttle_duration_sec=10)
             return
-        if not (len(truth) and len(predicted)):
-            self._latest = Status(ERROR, "no figures: a cloud is empty; check the crop")
+        self._predicted_at = time.monotonic()
+        if cloud.header.frame_id != self._placer.frame_id:  # the first cloud, or that of another model
+            self._placer.frame_id = cloud.header.frame_id
+            self._new_frame.set()
+        self._placer.add_csi_stamp(stamp_ns(cloud), info.received_ns)
+        self._clouds.append((cloud.header, points, stamp_ns(cloud)))
+
+    def _hear_people(self, people: PoseArray, _info: MessageInfo) -> None:
+        places = [(pose.position.x, pose.position.y, pose.position.z) for pose in people.poses]
+        self._people.append((np.array(places, np.float32).reshape(-1, 3), stamp_ns(people)))
+
+    def _hand_over(self) -> None:
+        for observation, frame_id, _ in self._placer.ready():
+            assert self._truth.topic.chosen
+            teacher = PARSERS[self._truth.topic.chosen.type].teacher
+            self._observations.append((observation, level_by_transforms(self._placer.history, frame_id, teacher)))
+
+    def background(self) -> None:
+        period_s = 1 / self.settings.rate
+        due_at = 0.0
+        last_cloud = None
+        while self.running:
+            time.sleep(min(HAND_OVER_S, period_s))
+            if self._new_frame.is_set():
+                self._new_frame.clear()
+                self._observations.clear()
+                self._comparer = Comparer(self.settings.tolerance)
+            for header, points, at_ns in _drain(self._clouds):
+                self._comparer.add_cloud(points, at_ns)
+                last_cloud = (header, points)
+            for places, at_ns in _drain(self._people):
+                self._comparer.add_people(places, at_ns)
+            for observation, to_level in _drain(self._observations):
+                self._comparer.add_observation(observation, to_level)
+            if last_cloud and time.monotonic() >= due_at:
+                due_at = time.monotonic() + period_s
+                self._compare(*last_cloud)
+
+    def _compare(self, header: Header, predicted: Points) -> None:
+        figures = self._comparer.compare()
+        if figures is None:
+            self._unmatched_s += 1 / self.settings.rate
             return
-        fitness, rmse_m = icp(predicted, truth)
-        figures = {"icp_fitness": fitness, "icp_rmse": rmse_m, "error": chamfer_m(predicted, truth)}
+        self._unmatched_s = 0.0
+        self._latest = figures
         for name, value in figures.items():
             self._figures[name].publish(Float64(data=float(value)))
-        self._text.publish(_caption(prediction.header, predicted, figures))
-        notice = self._matcher.clock.notice
-        self._latest = Status(WARN, f"comparing; {notice}", figures) if notice else Status(OK, "comparing", figures)
+        if figures and len(predicted):
+            self._text.publish(_caption(header, predicted, figures))
 
     def status(self) -> Status:
-        since = time.monotonic() - FRESH_S
-        if self._scanned_at < since:
-            return Status(ERROR, f"no figures: {silence(self, PointCloud2, 'lidar')}")
-        if self._predicted_at < since:
+        silence = self._truth.silence()
+        if silence:
+            return Status(ERROR, f"no figures: {silence}")
+        if time.monotonic() - self._predicted_at > FRESH_S:
             return Status(WARN, "no figures: no predicted clouds; see the model's diagnostics")
-        if self._matched_at < since - 1 / self.settings.rate:
-            apart = self._matcher.clock.notice or "raise the tolerance, or synchronise the clocks"
-            return Status(ERROR, f"no figures: no scan is within {self.settings.tolerance:g} s of a cloud; {apart}")
-        return self._latest
+        if self._placer.drops.newest:
+            return Status(ERROR, f"no figures: the truth is dropped: {self._placer.drops.newest}")
+        fault = self._comparer.fault
+        if fault:
+            return Status(ERROR, f"no position error: {self.advice(fault)}", self._latest or {})
+        if self._unmatched_s > FRESH_S and self._comparer.knows_people:
+            advice = self._placer.clock.notice or "raise the tolerance, or synchronise the clocks"
+            return Status(ERROR, f"no figures: no truth is within {self.settings.tolerance:g} s of a cloud; {advice}")
+        if self._latest is None:
+            return Status(WARN, "no figures yet")
+        notice = self._placer.clock.notice or self._truth.topic.doubt()
+        if notice:
+            return Status(WARN, f"comparing; {notice}", self._latest)
+        return Status(OK, "comparing", self._latest)
+
+
+def _drain(queue: deque[Item]) -> list[Item]:
+    """Take what is in a queue that another thread adds to."""
+    return [queue.popleft() for _ in range(len(queue))]
 
 
 def _caption(header: Header, predicted: Points, figures: dict[str, float]) -> Marker:
     """The figures as text that floats above the cloud."""
     marker = Marker(header=header, type=Marker.TEXT_VIEW_FACING, color=ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0))
     marker.text = "\n".join(CAPTIONS[name].format(value) for name, value in figures.items())
+    # The place is rounded, so that the text does not shake with the cloud.
     x, y, _ = ((predicted.min(axis=0) + predicted.max(axis=0)) / 2).round().tolist()
-    marker.pose.position = Point(x=x, y=y, z=float(predicted[:, 2].min().round(1)) + 3.4)
-    marker.scale.x, marker.scale.z = 0.08, 0.2  # the width of a space, and the height of a capital
+    floor = float(predicted[:, 2].min().round(1))
+    marker.pose.position = Point(x=x, y=y, z=floor + 3.4)
+    marker.scale.x = 0.08  # the width of a space
+    marker.scale.z = 0.2  # the height of a capital
     marker.lifetime = Duration(seconds=2 * FRESH_S).to_msg()
     return marker
 

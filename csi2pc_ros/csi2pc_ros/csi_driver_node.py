@@ -3,12 +3,11 @@
 import time
 from collections import Counter, deque
 from collections.abc import Iterable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar
 
 from pydantic import Field
-from sensor_msgs.msg import Image, PointCloud2
+from sensor_msgs.msg import Image
 
 from csi2pc_model.cli.terminal import with_option
 from csi2pc_model.csi.packet import Packet
@@ -20,14 +19,14 @@ from csi2pc_model.radios.options import Options, advised_option
 from csi2pc_model.radios.waterfall import Waterfall
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import find_recordings
-from csi2pc_model.recordings.recording import Recording
-from csi2pc_model.truth.scan import Scan
+from csi2pc_model.truth.scan import Observation
 from csi2pc_msgs.msg import Csi
 from csi2pc_ros import convert
-from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, WARN, BaseNode, Status
+from csi2pc_ros.node import CSI_DEPTH, ERROR, OK, WARN, BaseNode, Status
 from csi2pc_ros.parameters import BAG_SPELLINGS, Settings
 from csi2pc_ros.simulated_room import SIMULATOR, visitor
 from csi2pc_ros.spinning import run
+from csi2pc_ros.truth_output import TruthOutput
 from csi2pc_ros.wiros import WIROS, WirosSource
 
 WATERFALL_S = 0.2
@@ -61,9 +60,9 @@ class DriverSettings(Settings):
     bag_csi_topic: str = ""
     """The CSI topic to play from a bag. Empty plays them all."""
     bag_lidar_topic: str = ""
-    """The cloud topic to play from a bag that has several."""
+    """The truth's topic to play from a bag that has several."""
     bag_frame: str = ""
-    """The frame to move a bag's scans into. Empty keeps their own."""
+    """The frame to move a bag's truth into. Empty is its own, or a fixed one if that moves."""
 
 
 class Driver(BaseNode[DriverSettings]):
@@ -75,8 +74,7 @@ class Driver(BaseNode[DriverSettings]):
         self._csi = self.create_publisher(Csi, "csi", CSI_DEPTH)
         self._images = self.create_publisher(Image, "csi2pc/waterfall", 1)
         if isinstance(self.source, Player):
-            self._lidar = self.create_publisher(PointCloud2, "lidar", CLOUD_DEPTH)
-            self._publish_transforms(self.source.recording)
+            self._truth = TruthOutput(self, self.source.recording)
         self._unchecked: deque[Packet] = deque()  # published, and not yet in the signal check or the waterfall
         self._waterfall = Waterfall()
         self._published = 0
@@ -105,13 +103,6 @@ class Driver(BaseNode[DriverSettings]):
         options = ReadOptions(settings.bag_csi_topic, settings.bag_lidar_topic, settings.bag_frame, radio=radio)
         return Player(find_recordings([Path(source).expanduser()], options), settings.loop, self.now_ns)
 
-    def _publish_transforms(self, recording: Recording) -> None:
-        if recording.transforms and find_spec("tf2_ros"):  # without tf2 there is no message type to send them in
-            from tf2_ros import StaticTransformBroadcaster
-
-            messages = [convert.transform_message(self.now_ns(), link) for link in recording.transforms]
-            StaticTransformBroadcaster(self).sendTransform(messages)
-
     def _missing(self) -> str:
         """What the driver waits for before it starts, if anything."""
         if self._csi.get_subscription_count() < self.settings.wait_for_subscribers:
@@ -128,7 +119,7 @@ class Driver(BaseNode[DriverSettings]):
         while self.running:
             self._publish(self.source.read(0.1))
 
-    def _publish(self, items: Iterable[Packet | Scan]) -> None:
+    def _publish(self, items: Iterable[Packet | Observation]) -> None:
         for item in items:
             if isinstance(item, Packet):
                 packet = item._replace(receiver=self.settings.receiver) if self.settings.receiver else item
@@ -136,8 +127,7 @@ class Driver(BaseNode[DriverSettings]):
                 self._unchecked.append(packet)
                 self._heard_at = time.monotonic()
             elif isinstance(self.source, Player):
-                header = convert.header(item.stamp_ns, self.source.recording.frame_id)
-                self._lidar.publish(convert.cloud_message(header, item.points))
+                self._truth.publish(item, self.source.recording.frame_id)
 
     def _check_and_draw(self) -> None:
         packets = [self._unchecked.popleft() for _ in range(len(self._unchecked))]

@@ -73,6 +73,20 @@ class BaseNode(Node, Generic[NodeSettings]):
         """Unlike `count_publishers`, this follows a remapping."""
         return self.count_publishers(self.resolve_topic_name(topic))
 
+    def is_remapped(self, topic: str) -> bool:
+        return self.resolve_topic_name(topic) != self.resolve_topic_name(topic, only_expand=True)
+
+    def why_no_csi(self) -> str:
+        """Says that the CSI topic is silent, and names those that may have been meant."""
+        name = self.resolve_topic_name("csi")
+        others = []
+        for other, kinds in self.get_topic_names_and_types():
+            if other != name and "csi2pc_msgs/msg/Csi" in kinds and self.count_publishers(other):
+                others.append(other)
+        if not others:
+            return f"no Csi arrives on {name}"
+        return f"no Csi arrives on {name} (choose among {', '.join(sorted(others))} with csi_topic:=)"
+
     def advice(self, error: InputError) -> str:
         """An error's cause, completed with this node's name for the setting that mends it."""
         return with_option(error.cause, error.option, self.settings.spell)

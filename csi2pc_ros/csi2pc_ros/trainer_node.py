@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from typing import ClassVar
 
 from pydantic import Field
-from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
@@ -18,20 +17,22 @@ from csi2pc_model.files import cache_folder, prune, refuse_unwritable
 from csi2pc_model.live.arrival import MessageInfo
 from csi2pc_model.live.replay import Heard, Replay
 from csi2pc_model.model.folder import read_folder
-from csi2pc_model.recordings.bag_format import CSI_TOPIC, LABELS_TOPIC, LIDAR_TOPIC, TF_TOPIC
+from csi2pc_model.recordings.bag_format import CSI_TOPIC, LABELS_TOPIC, LIDAR_TOPIC, MOVING_TF_TOPIC, TF_TOPIC
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import find_recordings
+from csi2pc_model.recordings.topics import Topic
 from csi2pc_model.training.settings import choose_settings
 from csi2pc_msgs.msg import Csi
 from csi2pc_ros.bag_player import BagPlayer
-from csi2pc_ros.lidar import TF_STATIC_QOS, silence
 from csi2pc_ros.listener import with_info
 from csi2pc_ros.node import CSI_DEPTH, OK, WARN, BaseNode, Status
 from csi2pc_ros.parameters import BAG_SPELLINGS, Settings
 from csi2pc_ros.spinning import interrupt_once, run
 from csi2pc_ros.start import on_stop_signal
+from csi2pc_ros.teacher_topic import TeacherTopic, message_class
+from csi2pc_ros.truth_input import TF_DEPTH, TF_STATIC_QOS
 
-SCAN_DEPTH = 100  # a player may run many times faster than a LiDAR
+TRUTH_DEPTH = 1000  # a player may run many times faster than a teacher
 CHECK_EVERY_S = 0.25
 SETTLE_S = 1.0  # for discovery before the player resumes, and for the last messages after it ends
 
@@ -50,7 +51,7 @@ class TrainerSettings(Settings):
     start_from: str = ""
     """A model to go on training from. Empty starts afresh."""
     frame_id: str = ""
-    """The frame to move the scans into, by /tf_static. Empty keeps their own."""
+    """The frame to move the truth into. Empty is its own, or a fixed one if that moves."""
     bag: str = ""
     """A bag to play with ros2 bag play. Empty listens to a player of yours."""
     rate: float = Field(4.0, gt=0)
@@ -58,7 +59,7 @@ class TrainerSettings(Settings):
     bag_csi_topic: str = ""
     """The CSI topic to play from it. Empty plays them all."""
     bag_lidar_topic: str = ""
-    """The cloud topic to play from it, if it has several."""
+    """The truth's topic to play from it, if it has several."""
 
 
 class Trainer(BaseNode[TrainerSettings]):
@@ -74,19 +75,22 @@ class Trainer(BaseNode[TrainerSettings]):
         self.bag: Path | None = None
         self._player: BagPlayer | None = None
         # For each topic of our bags, the topic on which its messages are heard.
-        self._topics = {CSI_TOPIC: "csi", LIDAR_TOPIC: "lidar", TF_TOPIC: TF_TOPIC, LABELS_TOPIC: LABELS_TOPIC}
+        self._topics = {CSI_TOPIC: "csi", LIDAR_TOPIC: "lidar"}
+        self._topics |= {role: role for role in (TF_TOPIC, MOVING_TF_TOPIC, LABELS_TOPIC)}
         self._expected = Counter[str]()
         if settings.bag:
             options = ReadOptions(settings.bag_csi_topic, settings.bag_lidar_topic, settings.frame_id)
             player = BagPlayer(self, Path(settings.bag).expanduser().absolute(), options)
+            message_class(player.playlist.truth_type)  # a player would just leave out a type that is not installed
             self._player = player
             self._topics = {role: player.prefix + role for role in self._topics}
             self._expected = Counter({CSI_TOPIC: player.playlist.packets, LIDAR_TOPIC: player.playlist.scans})
         self._replay = Replay(folder, self._expected)
         self._changed_at = time.monotonic()
-        self._no_scans = ""
+        self._why_no_truth = ""
         self._listen(Csi, CSI_TOPIC, CSI_DEPTH)
-        self._listen(PointCloud2, LIDAR_TOPIC, SCAN_DEPTH)
+        self._teacher = TeacherTopic(self, self._hear_truth, TRUTH_DEPTH, self._topics[LIDAR_TOPIC])
+        self._listen(TFMessage, MOVING_TF_TOPIC, TF_DEPTH)
         self._listen_latched(TFMessage, TF_TOPIC)
         self._listen_latched(String, LABELS_TOPIC)
         self.every(CHECK_EVERY_S, self._check)
@@ -101,11 +105,18 @@ class Trainer(BaseNode[TrainerSettings]):
         self.create_subscription(message_type, self._topics[role], callback, TF_STATIC_QOS, raw=True)
 
     def _hear(self, role: str, data: bytes, info: MessageInfo) -> None:
+        self._keep(Heard(role, data, info.sent_ns, info.number))
+
+    def _hear_truth(self, topic: Topic, data: bytes, info: MessageInfo) -> None:
+        self._keep(Heard(LIDAR_TOPIC, data, info.sent_ns, info.number, topic.type))
+
+    def _keep(self, message: Heard) -> None:
         if not self.running:
             return
-        if not self._replay.looped:
+        # A robot's own /tf may go on after the player has ended.
+        if message.topic != MOVING_TF_TOPIC and not self._replay.looped:
             self._changed_at = time.monotonic()
-        self._replay.add(Heard(role, data, info.sent_ns, info.number))
+        self._replay.add(message)
 
     def _check(self) -> None:
         """Resume our own player once it has been found, and finish once a player has ended or looped."""
@@ -114,12 +125,12 @@ class Trainer(BaseNode[TrainerSettings]):
         player = self._player
         has_publisher = self.count_publishers_of(self._topics[CSI_TOPIC]) > 0
         if player:
-            found = player.ready() and has_publisher
+            found = player.ready() and has_publisher and self._teacher.chosen
             if player.paused and not found:
                 self._changed_at = time.monotonic()
         if has_publisher and not self._replay.heard[LIDAR_TOPIC]:
             # Keep the message that lists the most topics, since a player's topics vanish one by one as it ends.
-            self._no_scans = max(self._no_scans, silence(self, PointCloud2, "lidar"), key=len)
+            self._why_no_truth = max(self._why_no_truth, self._teacher.why_silent(), key=len)
         if time.monotonic() - self._changed_at < SETTLE_S:
             return
         if player and player.paused:
@@ -129,7 +140,7 @@ class Trainer(BaseNode[TrainerSettings]):
 
     def _finish(self) -> None:
         if not self._replay.heard[LIDAR_TOPIC]:
-            raise InputError("replay", self._no_scans or silence(self, PointCloud2, "lidar"))
+            raise InputError("replay", self._why_no_truth or self._teacher.why_silent())
         self.bag, missing = self._replay.finish()
         if missing:
             self.get_logger().warning(
@@ -151,9 +162,9 @@ class Trainer(BaseNode[TrainerSettings]):
         if self._expected[CSI_TOPIC]:
             return Status(OK, f"listening: {packets / self._expected[CSI_TOPIC]:.0%} of the bag", values)
         if not packets:
-            return Status(OK, f"waiting for a player: {silence(self, Csi, 'csi')}", values)
+            return Status(OK, f"waiting for a player: {self.why_no_csi()}", values)
         if not scans:
-            return Status(WARN, silence(self, PointCloud2, "lidar"), values)
+            return Status(WARN, self._teacher.why_silent(), values)
         return Status(OK, "listening until the player ends or loops", values)
 
 

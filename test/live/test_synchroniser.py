@@ -6,21 +6,30 @@ from recordings.rig import BOOT, MS, PTP, START, events, packet, scan, training_
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.dataset.pairing import SILENT_RECEIVER, nearest_packets
-from csi2pc_model.live.synchroniser import OUT_OF_STEP, Synchroniser
+from csi2pc_model.live.placing import OUT_OF_STEP, Placer
+from csi2pc_model.live.synchroniser import Synchroniser
 from csi2pc_model.live.take import Take
 from csi2pc_model.recordings.recording import Labels
 
 
 class Cached(Synchroniser):
-    """A Synchroniser with a list for its cache. The recorder's tests run it with message_filters."""
+    """A Synchroniser behind a Placer, with a list for its cache. The recorder's tests run it with message_filters."""
 
-    def __init__(self, **options):
-        super().__init__(self.between, **options)
+    def __init__(self, lidar_shift_s=0.0):
+        super().__init__(self.between)
+        self.placer = Placer(shift_s=lidar_shift_s)
         self.packets = []
 
     def add_packet(self, packet, arrival_ns):
         self.packets.append(packet)
+        self.placer.add_csi_stamp(packet.stamp_ns, arrival_ns)
         super().add_packet(packet, arrival_ns)
+
+    def add_scan(self, scan, arrival_ns):
+        self.placer.add(scan, "lidar", arrival_ns)
+
+    def settle(self, wait=True):
+        return super().settle(self.placer.ready(wait=wait), wait=wait)
 
     def between(self, start_ns, end_ns):
         return [packet for packet in self.packets if start_ns <= packet.stamp_ns <= end_ns]
@@ -32,9 +41,9 @@ def feed(synchroniser, arrivals, take=None):
 
     def settle(wait):
         settled = synchroniser.settle(wait=wait)
-        paired.extend((item.scan.stamp_ns - START) / MS for item in settled if item.paired)
+        paired.extend((item.placed.observation.stamp_ns - START) / MS for item in settled if item.paired)
         if take:
-            take.save(settled, "lidar", [])
+            take.save(settled, [])
 
     for index, (ms, item) in enumerate(arrivals):
         if isinstance(item, Packet):
@@ -57,14 +66,14 @@ def test_the_live_pairs_are_those_of_the_offline_rule(packet_ms, packet_delay, s
     paired = feed(synchroniser, sorted(arrivals, key=lambda event: event[0]))
     expected = scan_ms[nearest_packets(np.multiply(packet_ms, MS), scan_ms * MS) >= 0]
     assert sorted(paired) == expected.tolist()
-    assert synchroniser.pairs + synchroniser.unpaired.total() == len(scan_ms)
+    assert synchroniser.pairs + synchroniser.unpaired.counts.total() == len(scan_ms)
 
 
 @pytest.mark.parametrize("clock", [BOOT, PTP])
 def test_a_lidar_on_its_own_clock_is_placed_and_named(clock):
     synchroniser = Cached()
     assert feed(synchroniser, events(2000, clock)) == list(range(53, 2000, 100))
-    assert "clock of its own" in synchroniser.clock.notice
+    assert "clock of its own" in synchroniser.placer.clock.notice
 
 
 def test_a_step_of_the_lidars_clock_drops_scans_but_pairs_none_wrongly():
@@ -72,7 +81,7 @@ def test_a_step_of_the_lidars_clock_drops_scans_but_pairs_none_wrongly():
     synchroniser = Cached()
     paired = feed(synchroniser, stepped)
     assert paired == [ms for ms in range(53, 6000, 100) if not 4000 < ms < 4700]
-    assert synchroniser.unpaired == {OUT_OF_STEP: 7}
+    assert synchroniser.placer.drops.counts == {OUT_OF_STEP: 7}
 
 
 def test_pairing_goes_on_through_three_loops_and_a_late_packet():
@@ -98,7 +107,7 @@ def test_only_the_stream_that_training_uses_makes_pairs():
     arrivals = sorted(events(3000, silent=range(1000, 1500)) + neighbour, key=lambda event: event[0])
     synchroniser = Cached()
     assert len(feed(synchroniser, arrivals)) == 25
-    assert synchroniser.unpaired == {"scan has no packet within 25 ms": 5}
+    assert synchroniser.unpaired.counts == {"scan has no packet within 25 ms": 5}
 
 
 @pytest.mark.parametrize("value", [0, np.nan])
@@ -106,7 +115,7 @@ def test_a_dead_radio_is_given_as_the_reason(value):
     dead = np.full((2, 1, 8), value, np.complex64)
     synchroniser = Cached()
     assert not feed(synchroniser, [(ms, item if ms % 10 else item._replace(values=dead)) for ms, item in events(500)])
-    assert "only zeros" in synchroniser.fault
+    assert "only zeros" in synchroniser.unpaired.newest
 
 
 @pytest.mark.parametrize("receiver", ["attic", "hall"], ids=["the first receiver", "the second"])
@@ -129,7 +138,7 @@ def test_a_receiver_that_left_before_a_take_is_not_waited_for():
     arrivals = sorted(events(4000) + hall, key=lambda event: event[0])
     synchroniser = Cached()
     feed(synchroniser, [event for event in arrivals if event[0] < 3000])
-    assert synchroniser.fault == SILENT_RECEIVER
+    assert synchroniser.unpaired.newest == SILENT_RECEIVER
     synchroniser.start_take(3000 * MS)
     assert len(feed(synchroniser, [event for event in arrivals if event[0] >= 3000])) == 10
 

@@ -65,13 +65,13 @@ def test_output_goes_on_through_three_loops_of_ros2_bag_play(graph, trained, bag
 def test_the_comparison_scores_a_best_effort_lidar_in_its_own_frame_and_clock(graph):
     from tf2_msgs.msg import TFMessage
 
-    truth = next(visitor(1).scans()).points
+    truth = next(visitor(1).scans()).points[:4000]
     predicted, outside = truth[::2] + np.float32(0.01), np.full((50, 3), 30, np.float32)
     seen = np.concatenate([np.concatenate([truth, outside]) - (1, 0, 2), np.zeros((50, 3))])
     figures = {name: graph.collect(Float64, f"csi2pc/{name}") for name in ("icp_fitness", "icp_rmse", "error")}
     graph.start("comparison", crop="-20 -20 -20 20 20 20")
     clouds = graph.publisher(PointCloud2, "csi2pc/points")
-    graph.status("comparison", "no PointCloud2 arrives")
+    graph.status("comparison", "no truth arrives")
     lidar, booted_ns = graph.publisher(PointCloud2, "lidar", qos_profile_sensor_data), graph.node.get_clock().now()
 
     def publish():

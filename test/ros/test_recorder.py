@@ -25,10 +25,10 @@ QUARTER_TURN = Transform("room", "lidar", (0.0, 0.0, 1.0), (0.0, 0.0, 0.5**0.5, 
 
 
 class Rig:
-    def __init__(self, graph, lidar_qos=100, lidar_topic="lidar"):
+    def __init__(self, graph, lidar_qos=100):
         self.graph = graph
         self.csi = graph.publisher(Csi, "csi")
-        self.lidar = graph.publisher(PointCloud2, lidar_topic, lidar_qos, subscribers=int(lidar_topic == "lidar"))
+        self.lidar = graph.publisher(PointCloud2, "lidar", lidar_qos)
 
     def play(self, arrivals):
         start = time.monotonic() - arrivals[0][0] / 1000
@@ -57,7 +57,7 @@ class Rig:
 def publish_static(graph, transform):
     from tf2_msgs.msg import TFMessage
 
-    from csi2pc_ros.lidar import TF_STATIC_QOS
+    from csi2pc_ros.truth_input import TF_STATIC_QOS
 
     publisher = graph.publisher(TFMessage, "tf_static", TF_STATIC_QOS)
     publisher.publish(TFMessage(transforms=[convert.transform_message(0, transform)]))
@@ -124,7 +124,8 @@ def test_it_records_where_message_filters_subscriber_takes_no_options(graph, tmp
 def test_it_says_why_nothing_pairs(graph, tmp_path):
     graph.start("recorder", out=tmp_path, frame_id="nowhere")
     assert "no Csi arrives" in graph.status("recorder").message
-    Rig(graph, lidar_topic="ouster/points").play_until(lambda status: "ouster/points" in status.message)
+    graph.publisher(Csi, "wifi", subscribers=0)
+    graph.status("recorder", f"choose among {graph.namespace}/wifi with csi_topic:=")
     Rig(graph).play_until(lambda status: "no transform from 'lidar' to 'nowhere'" in status.message)
 
 

@@ -2,6 +2,7 @@
 
 import sys
 
+import numpy as np
 import psutil
 import pytest
 from recordings.rig import training_pairs
@@ -41,14 +42,19 @@ def into(graph, **topics):
     return "--remap", *(f"/{old}:={graph.namespace}/{new}" for old, new in topics.items())
 
 
-def test_a_looping_player_in_another_terminal_gives_the_bags_own_pairs(graph, bag, tmp_path):
-    graph.run(*PLAY, bag, "--loop", "--clock", "--rate", 4, *into(graph, csi="csi", lidar="lidar", clock="clock"))
-    listen = (
+def listen_only(graph, folder, *ros_arguments):
+    """A trainer that leaves what it heard in `folder`, and does not train."""
+    program = (
         "import pathlib, sys; from csi2pc_ros.trainer_node import *; "
         "run(lambda: Trainer(pathlib.Path(sys.argv[1])), TrainerSettings)"
     )
-    options = ["-r", f"__ns:={graph.namespace}", "-r", "/clock:=clock", "-p", "use_sim_time:=true"]
-    trainer = graph.run(sys.executable, "-c", listen, tmp_path, "--ros-args", *options)
+    namespace = f"__ns:={graph.namespace}"
+    return graph.run(sys.executable, "-c", program, folder, "--ros-args", "-r", namespace, *ros_arguments)
+
+
+def test_a_looping_player_in_another_terminal_gives_the_bags_own_pairs(graph, bag, tmp_path):
+    graph.run(*PLAY, bag, "--loop", "--clock", "--rate", 4, *into(graph, csi="csi", lidar="lidar", clock="clock"))
+    trainer = listen_only(graph, tmp_path, "-r", "/clock:=clock", "-p", "use_sim_time:=true")
     assert ended(graph, trainer) == 0, trainer.log
     assert "no message was dropped" in trainer.log
     assert len(training_pairs(bag)) >= 39
@@ -103,13 +109,34 @@ def test_a_player_that_fails_ends_the_trainer_and_one_that_plays_ends_with_it(gr
         assert not player.is_running() and not (tmp_path / "model").exists()
 
 
-def test_clouds_on_another_topic_are_named(graph, bag, tmp_path):
-    launch = graph.run(*LAUNCH, f"namespace:={graph.namespace}", f"model:={tmp_path / 'model'}")
+def test_truth_on_another_topic_than_the_named_one_is_listed(graph, bag, tmp_path):
+    launch = graph.run(*LAUNCH, f"namespace:={graph.namespace}", f"model:={tmp_path / 'model'}", "lidar_topic:=os")
     graph.status("trainer", "waiting for a player")
     graph.run(*PLAY, bag, "--delay", 1, "--rate", 2, *into(graph, csi="csi", lidar="points"))
     assert ended(graph, launch) == 1
     (error,) = (line for line in launch.log.splitlines() if "csi2pc: replay" in line)
-    assert f"{graph.namespace}/points" in error and "lidar_topic:=" in error
+    assert f"{graph.namespace}/points (PointCloud2)" in error and "lidar_topic:=" in error
+
+
+@pytest.mark.parametrize("own_player", [False, True], ids=["the user's player", "the trainer's player"])
+@pytest.mark.parametrize("teacher", ["positions", "robot-laser"])
+def test_other_teachers_are_found_by_their_type_and_give_the_bags_own_truth(graph, tmp_path, teacher, own_player):
+    bag, heard = tmp_path / "bag", tmp_path / "heard"
+    write_bag(simulate(Scenario(seconds=4, radio="esp32", teacher=teacher)), bag)
+    heard.mkdir()
+    if own_player:
+        trainer = listen_only(graph, heard, "-p", f"bag:={bag}")
+    else:
+        trainer = listen_only(graph, heard)
+        graph.status("trainer", "waiting for a player")
+        graph.run(*PLAY, bag, "--delay", 5, "--rate", 2, *into(graph, csi="csi", scan="base_scan", people="tracks"))
+    assert ended(graph, trainer) == 0, trainer.log
+    assert "no message was dropped" in trainer.log
+    (played,), (replayed,) = find_recordings([bag]), find_recordings([heard / "replay"])
+    assert (replayed.teacher, replayed.frame_id) == (played.teacher, played.frame_id)
+    for expected, found in zip(played.observations(), replayed.observations(), strict=True):
+        assert found.stamp_ns == expected.stamp_ns
+        np.testing.assert_array_equal(found[1], expected[1])
 
 
 def test_an_existing_model_is_refused_before_listening(graph, bag):

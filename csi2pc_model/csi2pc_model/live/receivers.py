@@ -1,7 +1,7 @@
 """Watches a CSI topic for a receiver that falls silent, and for two radios under one receiver's name."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.live.arrival import MessageInfo
@@ -67,3 +67,7 @@ class ReceiverWatch:
     def forget_silent(self) -> None:
         for name in self.silent():
             del self._receivers[name]
+
+
+def fell_silent(receivers: Iterable[str]) -> str:
+    return " and ".join(f"the receiver {name!r} fell silent" for name in sorted(receivers))

@@ -1,99 +1,74 @@
-"""Pairs scans with packets as both arrive, by the rule that training uses."""
+"""Pairs a teacher's observations with packets as both arrive, by the rule that training uses."""
 
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from csi2pc_model.csi.clocks import JUMP_NS, LidarClock
+from csi2pc_model.csi.clocks import JUMP_NS
 from csi2pc_model.csi.packet import Packet, Stream
 from csi2pc_model.csi.streams import choose_streams, is_usable, usable_stamps
-from csi2pc_model.dataset.pairing import NO_CSI, SILENT_NS, TOLERANCE_S, Stamps, pair_scans
-from csi2pc_model.truth.scan import Scan
+from csi2pc_model.dataset.pairing import SILENT_NS, TOLERANCE_S, Stamps, pair_scans
+from csi2pc_model.live.placing import WAIT_NS, Drops, Placed
 
-WAIT_NS = 2_000_000_000  # for a scan's packets, which may be on a slower path
 LEAD_IN_NS = 1_000_000_000  # of CSI from before a take, so that its first scans have a window
-OUT_OF_STEP = "scan has a stamp that is out of step with its arrival"
 
 # Gives the recent packets whose stamps lie between two times, in the order in which they arrived.
 PacketsBetween = Callable[[int, int], list[Packet]]
 
 
-class Arrived(NamedTuple):
-    scan: Scan
-    arrival_ns: int
-
-
 class Settled(NamedTuple):
-    scan: Scan  # stamped on the CSI's clock
+    placed: Placed
     paired: bool
 
 
 class Synchroniser:
-    """Puts each scan on the CSI's clock, and holds it until its packets have come or cannot come any more.
+    """Holds each observation until its packets have come, or cannot come any more.
 
     The packets themselves are kept by the caller's cache. Arrival times are from any one clock. Waiting is timed by
-    arrival, never by stamp, so nothing needs a reset when time jumps back.
+    them, never by stamps, so nothing needs a reset when time jumps back.
     """
 
-    def __init__(
-        self, packets_between: PacketsBetween, tolerance_s: float = TOLERANCE_S, lidar_shift_s: float = 0.0
-    ) -> None:
-        self.clock = LidarClock()
+    def __init__(self, packets_between: PacketsBetween, tolerance_s: float = TOLERANCE_S) -> None:
         self.pairs = 0
-        self.unpaired = Counter[str]()  # scans, by reason
-        self.fault = ""  # why the newest scan to be settled made no pair, if it made none
+        self.unpaired = Drops()
         self._packets_between = packets_between
         self._tolerance_s = tolerance_s
         self._tolerance_ns = round(tolerance_s * 1e9)
-        self._shift_ns = round(lidar_shift_s * 1e9)
         self._counts = Counter[Stream]()  # of usable packets, since the take began
         self._last_stamps: dict[Stream, int] = {}
         self._last_packet: Packet | None = None
-        self._packet_arrival_ns = self._scan_arrival_ns = 0
-        self._early: deque[Arrived] = deque()  # scans from before the first packet, which shows the CSI's clock
-        self._waiting: deque[Arrived] = deque()
+        self._packet_arrival_ns = 0
+        self._waiting: deque[Placed] = deque()
 
     def add_packet(self, packet: Packet, arrival_ns: int) -> None:
-        self._last_packet, self._packet_arrival_ns = packet, arrival_ns
-        self.clock.add_packet(packet.stamp_ns, arrival_ns)
+        self._last_packet = packet
+        self._packet_arrival_ns = arrival_ns
         if is_usable(packet):
             stream = packet.stream
             self._counts[stream] += 1
             self._last_stamps[stream] = packet.stamp_ns
 
-    def add_scan(self, scan: Scan, arrival_ns: int) -> None:
-        self._scan_arrival_ns = arrival_ns
-        self._early.append(Arrived(scan, arrival_ns))
-        self._place_early()
-
-    def drop(self, reason: str) -> None:
-        """Count a scan that makes no pair."""
-        self.unpaired[reason] += 1
-        self.fault = reason
-
-    def settle(self, *, wait: bool = True) -> list[Settled]:
-        """The scans whose pairing is now known, in the order in which they came. Without `wait`, all of them."""
-        self._place_early()
-        while self._early and (not wait or self._has_waited(self._early[0])):
-            self._early.popleft()
-            self.drop(NO_CSI)
+    def settle(self, new: Iterable[Placed], *, wait: bool = True) -> list[Settled]:
+        """Add observations, and give those whose pairing is now known, in order. Without `wait`, that is all."""
+        self._waiting.extend(new)
         if not self._waiting:
             return []
+        now_ns = max(self._packet_arrival_ns, self._waiting[-1].arrival_ns)
         streams = choose_streams(self._counts)
-        scan_stamps = [arrived.scan.stamp_ns for arrived in self._waiting]
+        scan_stamps = [placed.observation.stamp_ns for placed in self._waiting]
         pairing = pair_scans(self._stamps_around(scan_stamps, streams), scan_stamps, tolerance_s=self._tolerance_s)
         settled = []
         for reason in pairing.reasons:
-            if reason and wait and self._may_yet_pair(self._waiting[0], streams):
+            if reason and wait and self._may_yet_pair(self._waiting[0], streams, now_ns):
                 break
-            settled.append(Settled(self._waiting.popleft().scan, paired=not reason))
+            settled.append(Settled(self._waiting.popleft(), paired=not reason))
             if reason:
-                self.drop(reason)
+                self.unpaired.add(reason)
             else:
                 self.pairs += 1
-                self.fault = ""
+                self.unpaired.newest = ""
         return settled
 
     def start_take(self, now_ns: int) -> list[Packet]:
@@ -114,15 +89,6 @@ class Synchroniser:
                 return packets[index:]
         return packets
 
-    def _place_early(self) -> None:
-        while self._early and self._last_packet:
-            scan, arrival_ns = self._early.popleft()
-            stamp_ns = self.clock.place(scan.stamp_ns, arrival_ns) + self._shift_ns
-            if self.clock.steady:
-                self._waiting.append(Arrived(scan._replace(stamp_ns=stamp_ns), arrival_ns))
-            else:
-                self.drop(OUT_OF_STEP)
-
     def _stamps_around(self, scan_stamps: list[int], streams: list[Stream]) -> dict[Stream, Stamps]:
         """Each stream's stamps, as far as they can matter to these scans."""
         start_ns = min(scan_stamps) - self._tolerance_ns - SILENT_NS
@@ -136,12 +102,8 @@ class Synchroniser:
                 stamps[stream] = np.array([self._last_stamps[stream]])
         return stamps
 
-    def _may_yet_pair(self, arrived: Arrived, streams: list[Stream]) -> bool:
-        if self._has_waited(arrived):
+    def _may_yet_pair(self, placed: Placed, streams: list[Stream], now_ns: int) -> bool:
+        if abs(now_ns - placed.arrival_ns) >= WAIT_NS:
             return False
         reached_ns = min((self._last_stamps[stream] for stream in streams), default=0)
-        return reached_ns <= arrived.scan.stamp_ns + self._tolerance_ns
-
-    def _has_waited(self, arrived: Arrived) -> bool:
-        now_ns = max(self._packet_arrival_ns, self._scan_arrival_ns)
-        return now_ns - arrived.arrival_ns >= WAIT_NS
+        return reached_ns <= placed.observation.stamp_ns + self._tolerance_ns

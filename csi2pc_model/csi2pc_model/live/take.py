@@ -3,16 +3,16 @@
 import itertools
 import os
 import time
-from collections.abc import Mapping
 from pathlib import Path
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.csi.streams import is_usable
-from csi2pc_model.errors import InputError
+from csi2pc_model.live.placing import MAX_STAMP_NS
+from csi2pc_model.live.receivers import fell_silent
 from csi2pc_model.live.synchroniser import Settled
 from csi2pc_model.recordings.bag_writer import BagWriter
 from csi2pc_model.recordings.recording import Labels
-from csi2pc_model.truth.transforms import Transform
+from csi2pc_model.truth.transforms import TimedTransforms, Transform
 
 
 class Take:
@@ -23,11 +23,12 @@ class Take:
         self.packets = 0
         self.pairs = 0  # that training will get
         self.silent_receivers: set[str] = set()  # that fell silent at some time
+        self.fault = ""  # why training cannot use it, if that is known
         self._receivers: set[str] = set()
         self._bag = BagWriter(self.path, labels, "")
         self._started = time.monotonic()
         self._frame_id = ""
-        self._transforms: list[Transform] = []
+        self._static: list[Transform] = []
 
     @property
     def seconds(self) -> float:
@@ -40,20 +41,24 @@ class Take:
             self._receivers.add(packet.receiver)
             self.pairs = 0  # training needs every receiver, so it cannot use the scans from before this one joined
 
+    def add_moving_transforms(self, moment: TimedTransforms) -> None:
+        if 0 <= moment.stamp_ns < MAX_STAMP_NS:
+            self._bag.add_moving_transforms(moment)
+
     def label(self, labels: Labels) -> None:
         self._bag.label(labels)
         self._bag.flush()
 
-    def save(self, settled: list[Settled], frame_id: str, transforms: list[Transform]) -> None:
-        """Add scans, and put everything so far safely on the disk."""
-        if frame_id != self._frame_id:
-            self._frame_id = frame_id
-            self._bag.set_frame(frame_id)
-        if transforms != self._transforms:
-            self._transforms = transforms
-            self._bag.add_transforms(transforms)
-        for scan, paired in settled:
-            self._bag.add_observation(scan)
+    def save(self, settled: list[Settled], static: list[Transform]) -> None:
+        """Add observations, and put everything so far safely on the disk."""
+        if static != self._static:
+            self._static = static
+            self._bag.add_transforms(static)
+        for placed, paired in settled:
+            if placed.frame_id != self._frame_id:  # the first one, or the first since the sensor began to move
+                self._frame_id = placed.frame_id
+                self._bag.set_frame(placed.frame_id)
+            self._bag.add_observation(placed.observation)
             if paired:
                 self.pairs += 1
         self._bag.flush()
@@ -64,6 +69,17 @@ class Take:
     def __str__(self) -> str:
         return f"{self.path}: {self.seconds:.0f} s, {self.packets:,} packets, {self.pairs:,} pairs"
 
+    def summary(self) -> str:
+        """What to tell the user once it is closed."""
+        parts = [f"saved {self}"]
+        if self.fault:
+            parts.append(f"it cannot be trained on: {self.fault}")
+        elif not self.pairs:
+            parts.append("with no pairs it cannot be trained on")
+        if self.silent_receivers:
+            parts.append(f"{fell_silent(self.silent_receivers)} during it")
+        return "; ".join(parts)
+
 
 def _unused_path(folder: Path, name: str) -> Path:
     path = folder / name
@@ -71,14 +87,3 @@ def _unused_path(folder: Path, name: str) -> Path:
     while os.path.lexists(path):
         path = folder / f"{name}-{next(numbers)}"
     return path
-
-
-def upright_frame(frame_id: str, static: Mapping[str, Transform]) -> str:
-    """A cloud's own frame or, since a camera's optical frames have z forward, the frame that those hang from."""
-    parents = {child: link.parent for child, link in static.items()}
-    frame = frame_id
-    while "optical" in frame:
-        if frame not in parents:
-            raise InputError("cloud", f"{frame_id!r} has z forward; name a frame that has z up", option="frame")
-        frame = parents.pop(frame)
-    return frame
