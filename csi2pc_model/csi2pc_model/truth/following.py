@@ -10,15 +10,16 @@ from scipy.spatial import KDTree
 from csi2pc_model.truth.scan import Points
 from csi2pc_model.truth.spots import TRUNK_M
 from csi2pc_model.truth.survey import Survey
-from csi2pc_model.truth.tracks import FASTEST_M_S, SAME_PLACE_M, Track, could_walk, is_panel, middle
+from csi2pc_model.truth.tracks import FASTEST_M_S, SAME_PLACE_M, Track, could_walk, is_panel, is_scrap, middle
 from csi2pc_model.truth.truth import NO_POINTS
-from csi2pc_model.truth.voxels import clusters, from_above, near
+from csi2pc_model.truth.voxels import VoxelSet, clusters, from_above, near
 
 GAP_M, LEGS_GAP_M = 0.3, 0.5  # between clusters, in 3D and in a laser's plane
 GATE_M = 0.35  # from where a track is expected to its cluster
 LOOSE_PART_M = 0.45  # from a body to a part that a shadow has cut off
 SAME_PERSON_M = 0.22  # no two people's middles are nearer
 LEAST_POINTS = 3
+SCRAP_VOXEL_M = 0.04
 COASTING_S = 0.6  # unseen for longer, a track is lost
 RECOGNISING_S = 4.0
 BODY_LENGTH_M = 1.5
@@ -30,12 +31,13 @@ class Follower:
         self.survey = survey
         self.tracks: list[Track] = []  # those that may still be seen
         self._numbers = count()
+        self._scraps = VoxelSet(SCRAP_VOXEL_M)
         self._earlier: deque[Points] = deque([NO_POINTS], maxlen=4)
 
     def step(self, seconds: float, points: Points) -> dict[Track, Points]:
         """Share out one scan's points off the room."""
         self._drop_the_gone(seconds)
-        furniture, rest = self._take_furniture(seconds, points)
+        furniture, rest = self._take_furniture(seconds, points[~self._scraps.holds(points)])
         planar = self.survey.planar
         found = [part for part in clusters(rest, LEGS_GAP_M if planar else GAP_M) if len(part) >= LEAST_POINTS]
         owners = self._match(seconds, found)
@@ -72,6 +74,9 @@ class Follower:
             if track.person is None:
                 if long_unseen or not track.parked:
                     track.left_s = track.seen_s
+                # A piece of wall that someone hides now will be back, and must not then be taken for them.
+                if long_unseen and is_scrap(track.shape):
+                    self._scraps.add(track.place + track.shape)
             elif long_unseen and not self.is_hidden(track):
                 track.left_s = track.seen_s
                 # Someone who was lost from sight while walking has most likely gone out behind this person.
@@ -103,6 +108,8 @@ class Follower:
         in_view = np.array([seconds - track.seen_s <= COASTING_S for track in tracks])
         panels = np.array([is_panel(cluster, self.survey.planar) for cluster in found])
         gaps[np.ix_(is_person, panels)] = np.inf
+        tall = np.array([np.ptp(track.shape[:, 2]) > 0.8 for track in tracks])
+        gaps[np.ix_(is_person & tall, np.array([len(cluster) < 8 for cluster in found]))] = np.inf
 
         def assign(chosen: np.ndarray) -> None:
             allowed = (gaps < GATE_M) & chosen[:, None] & np.array([not tracks for tracks in owners])
@@ -153,8 +160,8 @@ class Follower:
     def _judge(self, track: Track, view: Points) -> None:
         planar = self.survey.planar
         on_spot = near(from_above(self.survey.spots), from_above(track.place[None]), TRUNK_M).any()
-        unusual = view[~self.survey.usual(view)]
-        walks = could_walk(unusual, planar) and not is_panel(unusual, planar) and track.has_walked(unusual)
+        clear = self.survey.in_the_open(view)
+        walks = could_walk(clear, planar) and not is_panel(clear, planar) and track.has_walked(clear)
         if walks or (on_spot and could_walk(view, planar)):
             track.person, track.known_s = track.number, track.seen_s
         else:

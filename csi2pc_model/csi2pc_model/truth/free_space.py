@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import minimum_filter
 
 from csi2pc_model.truth.occupancy import hits_by_voxel
-from csi2pc_model.truth.scan import Matrix, Points
-from csi2pc_model.truth.voxels import Mask, VoxelTable, voxel_keys
+from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.voxels import Mask, VoxelSet, voxel_keys
 
 VOXEL_M = 0.06
 ROWS, COLUMNS = 91, 180  # of a range image, two degrees apart
@@ -39,7 +39,7 @@ def _clear_ranges(offsets: Points) -> NDArray[np.float32]:
 
 
 class FreeSpace:
-    def __init__(self, clouds: Sequence[Points], origins: Sequence[Points | Matrix]) -> None:
+    def __init__(self, clouds: Sequence[Points], origins: Sequence[Points]) -> None:
         """`origins` say where the sensor was for each of at most 64 clouds."""
         self._origins = np.array(origins, np.float32)
         self._clear = [_clear_ranges(cloud - origin) for cloud, origin in zip(clouds, self._origins, strict=True)]
@@ -49,10 +49,11 @@ class FreeSpace:
         passes = self._passes(points[first])
         # One or two hits that nothing contradicts may be of someone in a corner, so they claim no voxel.
         solid = (hits > LEAST_PASSES) & (passes < PASSES_PER_HIT * hits)
-        self._solid = VoxelTable(keys[solid], solid[solid]).dilated(np.logical_or)
+        self._solid = VoxelSet(VOXEL_M)
+        self._solid.add(points[first[solid]])
 
     def fixed(self, points: Points) -> Mask:
-        return self._solid.at(voxel_keys(points, VOXEL_M))
+        return self._solid.holds(points)
 
     def seen_empty(self, points: Points) -> Mask:
         """Which points are where beams have passed at other times."""

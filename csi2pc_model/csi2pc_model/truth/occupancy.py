@@ -18,10 +18,14 @@ EMPTY_SCANS = 3  # in a row, of those spread over the take
 MOST_CHANGES = 4  # between empty and hit; more is noise
 
 
+def _bits(count: int) -> NDArray[np.uint64]:
+    return np.uint64(1) << np.arange(count, dtype=np.uint64)
+
+
 def hits_by_voxel(clouds: Sequence[Points], size_m: float) -> VoxelTable:
     """For each voxel, a word whose bit i says that cloud i has a point in it. There are at most 64 clouds."""
     keys = [voxel_keys(cloud, size_m) for cloud in clouds]
-    bits = np.repeat(np.uint64(1) << np.arange(len(clouds), dtype=np.uint64), [len(part) for part in keys])
+    bits = np.repeat(_bits(len(clouds)), [len(part) for part in keys])
     return VoxelTable.gather(np.concatenate(keys), bits, np.bitwise_or)
 
 
@@ -86,6 +90,6 @@ def _stray_allowance(unusual: Sequence[Points], spread: int, first: int) -> Voxe
     cells = np.unique(np.concatenate(keys))
     counts = np.array([np.bincount(np.searchsorted(cells, part), minlength=len(cells)) for part in keys])
     typical = np.median(counts[:spread], axis=0)
-    lasting = counts[spread : spread + first].any(axis=0) & counts[spread + first :].any(axis=0)
-    chosen = (typical > 0) & lasting
+    words = np.bitwise_or.reduce((counts > 0) * _bits(len(keys))[:, None], axis=0)
+    chosen = (typical > 0) & _lasting(words, len(keys), spread, first)
     return VoxelTable(cells[chosen], (typical + 3 + 4 * np.sqrt(typical))[chosen])

@@ -8,9 +8,9 @@ from csi2pc_model.truth.levelling import Plane
 from csi2pc_model.truth.scan import Points
 from csi2pc_model.truth.voxels import Mask, from_above, near, one_per_voxel
 
-TRUNK_M, LIMBS_M = 0.45, 0.9  # from the spot, seen from above
+SHOULDER_M, TRUNK_M, LIMBS_M = 0.3, 0.45, 0.9  # from the spot, seen from above
 LEAST_POINTS = 4  # that stir in a scan
-STIRRING_SHARE = 0.15  # of the scans, in each half of the take
+STIRRING_SHARE = 0.2  # of the scans, in each half of the take
 LEAST_HEIGHT_M = 0.9
 SOLE_M = 0.06
 
@@ -60,14 +60,14 @@ def _body_near(place: Points, clouds: Sequence[Points], floor: Plane | None) -> 
     spot[2] = body[:, 2].min()
     if floor:
         spot[2] -= floor.heights(spot[None])[0]
-    tops, crowding = [], []
+    tops, compact = [], []
     for cloud in nearby:
         distances, heights = _distances(cloud, spot), cloud[:, 2] - spot[2]
         tops.append(heights[distances < TRUNK_M].max(initial=0))
-        chest = distances[heights > LEAST_HEIGHT_M]
-        crowding.append(((chest > TRUNK_M) & (chest < LIMBS_M)).sum() / max((chest < TRUNK_M).sum(), 1))
+        upper = distances[(heights > LEAST_HEIGHT_M) & (distances < LIMBS_M)]
+        compact.append((upper < SHOULDER_M).sum() > 0.7 * len(upper))
     always_there = np.quantile(tops, 0.05) > LEAST_HEIGHT_M / 2
-    return spot if always_there and LEAST_HEIGHT_M < np.median(tops) < 2.3 and np.median(crowding) < 0.3 else None
+    return spot if always_there and LEAST_HEIGHT_M < np.median(tops) < 2.3 and np.mean(compact) > 0.25 else None
 
 
 def _stirs_alone(spot: Points, stirring: Sequence[Points], clouds: Sequence[Points]) -> bool:

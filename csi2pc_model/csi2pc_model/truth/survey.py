@@ -18,6 +18,8 @@ REACH_M = 25.0  # from the middle of the returns; WiFi senses nobody farther off
 FLOOR_M, HEADROOM_M = 0.06, 2.5  # people are looked for between these heights
 ROBOT_RADIUS_M = 0.3  # a moving sensor sees the robot that carries it
 EXIT_M = 0.7
+CLEAR_M = 0.15
+STIRRING_M = 0.1
 COLUMN_M = 0.25
 
 
@@ -44,10 +46,11 @@ class Survey:
                     self.to_level, self.tilt = turn @ self.to_level, float(np.arccos(floor.normal[2]))
                     clouds = self._map(scans, sample)
         if isinstance(self._room_map, Occupancy):
-            self._refuse_if_it_moved(clouds)
+            self._refuse_if_it_moved(self._room_map, clouds)
             if not self.planar:
                 self.spots = self._find_spots(self._room_map, clouds)
         self.room = self._fixed_points(clouds)
+        self._surfaces = KDTree(self.room)
         self._find_exits()
 
     def levelled(self, scan: Scan) -> Points:
@@ -61,11 +64,11 @@ class Survey:
             points = points[np.linalg.norm((points - self._origin(scan))[:, :2], axis=1) > ROBOT_RADIUS_M]
         return points
 
-    def usual(self, points: Points) -> Mask:
-        """Which points are where most scans have one: on someone who stays long, or in their shadow."""
-        if isinstance(self._room_map, FreeSpace):
-            return np.zeros(len(points), bool)
-        return self._room_map.usual(points)
+    def in_the_open(self, points: Points) -> Points:
+        """Those that cannot be the room's strays, nor a piece of it that someone's shadow had covered."""
+        if isinstance(self._room_map, Occupancy):
+            points = points[~self._room_map.usual(points)]
+        return points[np.isinf(self._surfaces.query(points, distance_upper_bound=CLEAR_M)[0])]
 
     def near_exit(self, place: Points) -> bool:
         """Whether someone here could walk out of sight: at the edge of what is seen, or by a wall."""
@@ -118,16 +121,20 @@ class Survey:
         return surface_points(points)
 
     def _find_spots(self, occupancy: Occupancy, clouds: Sequence[Points]) -> Points:
-        stirring = [off[~occupancy.usual(off)] for off in map(self._off, clouds)]
+        usual = KDTree(surface_points([cloud[occupancy.usual(cloud)] for cloud in clouds]))
+        stirring = [
+            off[np.isinf(usual.query(off, distance_upper_bound=STIRRING_M)[0])] for off in map(self._off, clouds)
+        ]
         return find_spots(stirring, [self._at_body_height(cloud) for cloud in clouds], self.floor)
 
-    def _refuse_if_it_moved(self, clouds: Sequence[Points]) -> None:
+    def _refuse_if_it_moved(self, occupancy: Occupancy, clouds: Sequence[Points]) -> None:
         """People change a few square metres of a scan, seen from above. A sensor that moves changes the walls."""
         changed = []
         for cloud in clouds:
-            off, whole = self._upright_columns(self._off(cloud)), self._upright_columns(self._at_body_height(cloud))
+            off = self._upright_columns(self._off(cloud[~occupancy.usual(cloud)]))
+            whole = self._upright_columns(self._at_body_height(cloud))
             changed.append(off > 30 and off > 0.4 * whole)
-        if np.mean(changed) > 0.2:
+        if np.mean(changed) > 0.1:
             raise InputError(
                 "scans",
                 "its sensor moves, and no transforms say how; record /tf too, and name a fixed frame such as odom",

@@ -32,6 +32,16 @@ def is_panel(points: Points, planar: bool) -> bool:
     return bool(np.quantile(abs(across), 0.8) < 0.025 and np.ptp(along) > 0.55 and unbroken)
 
 
+def is_scrap(points: Points) -> bool:
+    """Whether the points are too few or too flat to be of a body in any posture."""
+    if len(points) < 12:
+        return True
+    offsets = points - points.mean(axis=0)
+    if not np.ptp(points[:, 2]):  # a laser's plane
+        offsets = offsets[:, :2]
+    return bool(np.linalg.svd(offsets, compute_uv=False)[-1] / np.sqrt(len(points)) < 0.025)
+
+
 def could_walk(points: Points, planar: bool) -> bool:
     """Whether the points have the size of someone upright."""
     if len(points) < (3 if planar else 8):

@@ -65,6 +65,22 @@ class VoxelTable(NamedTuple):
         return table
 
 
+class VoxelSet:
+    """The space around some points, which can grow."""
+
+    def __init__(self, size_m: float) -> None:
+        self._size_m = size_m
+        self._table = VoxelTable(np.empty(0, np.int64), np.empty(0, bool))
+
+    def add(self, points: Points) -> None:
+        added = VoxelTable(voxel_keys(points, self._size_m), np.ones(len(points), bool)).dilated(np.logical_or)
+        keys = np.union1d(self._table.keys, added.keys)
+        self._table = VoxelTable(keys, np.ones(len(keys), bool))
+
+    def holds(self, points: Points) -> Mask:
+        return self._table.at(voxel_keys(points, self._size_m))
+
+
 def cluster_rows(points: Points, gap_m: float) -> list[NDArray[np.intp]]:
     """The rows of each group of points that a gap parts from the others.
 
