@@ -12,8 +12,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
 from csi2pc_model import load
 from csi2pc_model.evaluation.evaluate import evaluate
 from csi2pc_model.evaluation.summary import summarise
@@ -55,7 +53,7 @@ def row(title: str, model: Path, **condition: object) -> None:
     summary = summarise(loaded, results)
     figures = summary["overall"]["figures"]
     positions = ["" if p["mean"] is None else f"{p['mean']:.2f}" for p in figures["position_m"].values()]
-    shares = figures["count_right"]["model"]["mean"], 1 - np.concatenate([r.familiar for r in results]).mean()
+    shares = figures["count_right"]["model"]["mean"], figures["withheld"]["model"]["mean"]
     cells = [title, *positions, *(f"{share:.1%}" for share in shares), summary["verdict"]]
     print("|", " | ".join([*cells, "shown" if summary["pose"]["shown"] else "no"]), "|", flush=True)
 

@@ -11,16 +11,20 @@ from sensor_msgs.msg import PointCloud2
 
 from csi2pc_model.cli.terminal import on_terminal, say, show
 from csi2pc_model.dataset.pairing import nearest_packets
+from csi2pc_model.dataset.sites import Site
 from csi2pc_model.errors import InputError
-from csi2pc_model.evaluation.playback import Frame, write_playback
-from csi2pc_model.evaluation.scoring import View, compare, view_of_prediction, view_of_scan
+from csi2pc_model.evaluation.comparison import compare
+from csi2pc_model.evaluation.frames import DrawnFrame, TrueFrame, TrueRoom, track_at, true_frame
+from csi2pc_model.evaluation.playback import PlaybackFrame, write_playback
 from csi2pc_model.files import staged
 from csi2pc_model.live.matcher import TOLERANCE_S
 from csi2pc_model.model.model import load
 from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_model.reporting import progress
-from csi2pc_model.truth.background import Background
+from csi2pc_model.truth.background import Background, find_bodies
 from csi2pc_model.truth.clouds import cloud_points
+from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.truth import Person
 from csi2pc_ros.graph import Graph
 from csi2pc_ros.simulated_room import SIMULATOR, simulated_room_model
 
@@ -36,12 +40,12 @@ SHOWN = {
 class Published(NamedTuple):
     """A cloud and its people, with the scan of the same moment."""
 
-    seconds: float
-    predicted: View
-    truth: View
+    predicted: DrawnFrame
+    truth: TrueFrame
+    shown: PlaybackFrame
 
 
-def play(model: Path, room: Background, seconds: int) -> list[Published]:
+def play(model: Path, site: Site, seconds: int) -> list[Published]:
     with Graph() as graph:
         clouds = graph.collect(PointCloud2, "csi2pc/points")
         people = graph.collect(PoseArray, "csi2pc/people")
@@ -57,7 +61,7 @@ def play(model: Path, room: Background, seconds: int) -> list[Published]:
             if any(node.poll() for node in nodes):
                 raise InputError("demo", "a node stopped; its last message says why")
             graph.spin(1)
-    published = with_their_scans(clouds, people, scans, room)
+    published = with_their_scans(clouds, people, scans, site)
     if not published:
         said = {entry.name: entry.message for report in reports for entry in report.status}
         raise InputError("demo", f"no cloud came; the nodes say: {' | '.join(said.values())}")
@@ -65,30 +69,33 @@ def play(model: Path, room: Background, seconds: int) -> list[Published]:
 
 
 def with_their_scans(
-    clouds: list[PointCloud2], people: list[PoseArray], scans: list[PointCloud2], room: Background
+    clouds: list[PointCloud2], people: list[PoseArray], scans: list[PointCloud2], site: Site
 ) -> list[Published]:
     poses_at = {stamp_ns(message): message.poses for message in people}
     stamps = [stamp_ns(cloud) for cloud in clouds]
     nearest_scans = nearest_packets([stamp_ns(scan) for scan in scans], stamps, TOLERANCE_S)
-    published = []
+    room, published = TrueRoom(site.room), []
     for cloud, stamp, nearest in zip(clouds, stamps, nearest_scans, strict=True):
         if nearest >= 0 and stamp in poses_at:
             places = np.array([(pose.position.x, pose.position.y, pose.position.z) for pose in poses_at[stamp]])
-            predicted = view_of_prediction(cloud_points(cloud), places.reshape(-1, 3), room)
-            truth = view_of_scan(cloud_points(scans[nearest]), room)
-            published.append(Published((stamp - stamps[0]) / 1e9, predicted, truth))
+            points, scan = cloud_points(cloud), cloud_points(scans[nearest])
+            predicted = room.drawn_frame(points, [track_at(place) for place in places])
+            bodies = find_bodies(scan[site.background.moving(scan)])
+            truth = true_frame([Person(np.median(body, axis=0), body) for body in bodies], site.floor, [], scan)
+            shown = shown_frame((stamp - stamps[0]) / 1e9, scan, points, site.background)
+            published.append(Published(predicted, truth, shown))
     return published
 
 
-def score(predictions: list[View], truths: list[View]) -> dict[str, float]:
+def score(predictions: list[DrawnFrame], truths: list[TrueFrame]) -> dict[str, float]:
     """The mean of each figure that is shown, as `csi2pc evaluate` measures it."""
     frames = [compare(*views, with_icp=True) for views in zip(predictions, truths, strict=True)]
     return {key: float(np.mean([frame[key] for frame in frames if key in frame])) for key in SHOWN}
 
 
-def shown_frame(moment: Published, room: Background) -> Frame:
-    truth, predicted = moment.truth.whole.points, moment.predicted.whole.points
-    return Frame(f"{moment.seconds:.1f} s", truth, predicted, room.moving(truth), room.moving(predicted))
+def shown_frame(seconds: float, scan: Points, drawn: Points, room: Background) -> PlaybackFrame:
+    in_scan, in_drawn = room.moving(scan), room.moving(drawn)
+    return PlaybackFrame(f"{seconds:.1f} s", scan[~in_scan], scan[in_scan], drawn[~in_drawn], drawn[in_drawn])
 
 
 def demo(
@@ -100,15 +107,13 @@ def demo(
     with staged(page, replace=True) as draft:  # entered first, so that a bad path costs no training
         model = simulated_room_model()
         say(f"Starting the nodes with the model in {model}")
-        room = load(model).sites[0].background
-        published = play(model, room, seconds)
+        published = play(model, load(model).sites[0], seconds)
         predictions, truths = [moment.predicted for moment in published], [moment.truth for moment in published]
         half = len(truths) // 2
         scores, blind = score(predictions, truths), score(predictions, truths[half:] + truths[:half])
         rows = [(title, scores[key], blind[key]) for key, title in SHOWN.items()]
-        frames = [shown_frame(moment, room) for moment in published]
-        figures = {name: f"{value:.3f} (blind\N{NO-BREAK SPACE}{control:.3f})" for name, value, control in rows}
-        write_playback(draft, frames, "WiFi against LiDAR, on a person not trained on", figures, simulated=True)
+        frames = [moment.shown for moment in published]
+        write_playback(draft, frames, "WiFi against LiDAR, on a person not trained on", scores, blind, simulated=True)
     print(f"Simulated data: {len(frames)} clouds from the model node, of a person not trained on.")
     print(f"{'':26}{'model':>7}{'blind':>7}")
     for name, value, control in rows:

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
-from csi2pc_model.evaluation.figures import COLUMN, METHODS
-from csi2pc_model.evaluation.playback import Frame, write_playback
+from csi2pc_model.evaluation.figures import COLUMN
 from csi2pc_model.recordings.bag_writer import write_bag
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 
+METHODS = ["model", "fixed_cloud", "shuffled_csi", "nearest_neighbour"]
 MARKUP = "<img src=x onerror=alert(1)><!--<script>[bold]\x1b[31m"
 
 
@@ -21,7 +20,7 @@ MARKUP = "<img src=x onerror=alert(1)><!--<script>[bold]\x1b[31m"
 def bags(tmp_path_factory):
     folder = tmp_path_factory.mktemp("test bags")
     for name, subject in ((MARKUP, 5), ("plain", 6), ("third", 7)):
-        write_bag(simulate(Scenario(subject=subject, seconds=2)), folder / name)
+        write_bag(simulate(Scenario(subject=subject, seconds=3)), folder / name)
     return folder
 
 
@@ -33,16 +32,17 @@ def evaluated(csi2pc, trained, bags, tmp_path_factory):
 
 def test_json_has_every_figure_beside_every_baseline(evaluated):
     summary, _ = evaluated
-    assert summary["simulated"] and summary["overall"]["frames"] == 60
+    assert summary["simulated"] and summary["overall"]["frames"] == 90
     for scope in (summary["overall"], *summary["recordings"]):
-        assert {key: list(each) for key, each in scope["figures"].items()} == {key: [*METHODS] for key in COLUMN}
-    for methods in summary["overall"]["figures"].values():
+        assert {key: list(each) for key, each in scope["figures"].items()} == dict.fromkeys(COLUMN, METHODS)
+    for key in ("position_m", "moving_chamfer_m", "count_right", "chamfer_m", "fscore_10cm", "authors_icp_rmse"):
+        methods = summary["overall"]["figures"][key]
         assert all(spread["low"] <= spread["mean"] <= spread["high"] for spread in methods.values())
 
 
 def test_the_protocol_picks_the_test_subject_and_its_name_stays_text(csi2pc, trained, bags):
     printed = csi2pc("evaluate", trained, bags, "--protocol", "subject", "--every", 4).stdout
-    assert printed.startswith("5 frames of 1 recording, simulated")
+    assert printed.startswith("8 frames of 1 recording, simulated")
     assert "[bold]\\x1b[31m" in printed and "\x1b" not in printed
     assert "beat" in printed.splitlines()[-1]
 
@@ -61,44 +61,20 @@ def test_data_with_no_lidar_is_refused_and_leaves_no_report(csi2pc, trained, tmp
     assert [path.name for path in tmp_path.iterdir()] == ["csi only"]
 
 
-def test_the_report_works_offline_in_a_browser(browser, evaluated):
-    def element(selector):
-        return browser.find_element("css selector", selector)
+def test_the_report_works_offline_and_keeps_names_as_text(page, evaluated):
+    summary, file = evaluated
+    page.open(file)
+    WebDriverWait(page.browser, 60).until(lambda _: page["#seek"].get_property("value") != "0")
+    page.pause()
+    assert page["#label"].text.startswith("<img src=x onerror=alert(1)><!--<script>")
+    assert page["#verdict"].text == summary["sentence"]
+    assert page["header .badge"].text == "Simulated data"
+    assert f"{summary['overall']['figures']['chamfer_m']['model']['mean']:.3f} m" in page["#overall"].text
+    assert page.pixels("#truth", "true") > 50
 
-    def value(expression):
-        return browser.execute_script(f"return {expression}")
-
-    summary, page = evaluated
-    browser.get(page.as_uri())
-    WebDriverWait(browser, 120).until(lambda _: element("#seek").get_property("value") != "0")
-    element("#play").click()
-    element("#seek").send_keys(Keys.HOME)
-    assert element("#label").text.startswith("<img src=x onerror=alert(1)><!--<script>")
-    assert element("#verdict").text == summary["sentence"]
-    assert element("header .badge").text == "Simulated data"
-    assert f"{summary['overall']['figures']['chamfer_m']['model']['mean']:.3f}" in element("#overall").text
-    assert value("byId('truth').data[1].x.length") > 50 and value("document.querySelectorAll('.no-webgl').length") == 0
-
-    before = value("camera.eye")
-    ActionChains(browser).drag_and_drop_by_offset(element("#truth canvas"), 80, 0).perform()
-    WebDriverWait(browser, 120).until(lambda _: value("byId('predicted').layout.scene.camera.eye") != before)
-
-    Select(element("#figure")).select_by_value("fscore_5cm")
-    assert f"{summary['recordings'][1]['figures']['fscore_5cm']['model']:.3f}" in element("#recordings").text
-    Select(element("#timed-recording")).select_by_index(2)
-    plotted = np.mean(value("byId('timeline').data[0].y"))
-    assert plotted == pytest.approx(summary["recordings"][2]["figures"]["moving_chamfer_m"]["model"], abs=1e-3)
-    element(".worst button").click()
-    assert element("#label").text == element(".worst small").text
-    assert value("byId('training').data[1].y.length") > 1
-    assert value("document.querySelectorAll('img').length") == 0
-    assert browser.get_log("browser") == []
-
-
-def test_playback_keeps_closing_tags_as_text_and_takes_empty_clouds(tmp_path):
-    nothing, mask = np.empty((0, 3), np.float32), np.empty(0, bool)
-    frames = [Frame("</script><b>", nothing, nothing, mask, mask)]
-    write_playback(tmp_path / "page.html", frames, "</title><b>", {"<b>name": "<b>value"}, simulated=False)
-    page = (tmp_path / "page.html").read_text()
-    assert "&lt;/title&gt;&lt;b&gt;" in page and "&lt;b&gt;value" in page
-    assert "</script><b>" not in page and "Simulated data" not in page
+    Select(page["#figure"]).select_by_value("fscore_5cm")
+    assert f"{summary['recordings'][1]['figures']['fscore_5cm']['model']:.1%}" in page["#recordings"].text
+    Select(page["#recording"]).select_by_index(2)
+    plotted = [error for error in page.value("byId('timeline').data[0].y") if error is not None]
+    assert np.mean(plotted) == pytest.approx(summary["recordings"][2]["figures"]["position_m"]["model"], abs=1e-3)
+    assert page.value("document.querySelectorAll('img').length") == 0

@@ -2,41 +2,24 @@
 
 from dataclasses import replace
 from itertools import islice
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from evaluation.fakes import means, peeking_model, scored, take
 
 from csi2pc_model import load
 from csi2pc_model.dataset.pairs import load_pairs
-from csi2pc_model.dataset.rooms import room_in
 from csi2pc_model.evaluation import scoring
+from csi2pc_model.evaluation.baselines import match_room
 from csi2pc_model.evaluation.evaluate import evaluate
-from csi2pc_model.evaluation.scenes import scene_of
-from csi2pc_model.evaluation.summary import summarise
-from csi2pc_model.model.card import read_card
-from csi2pc_model.model.stream import Estimate
-from csi2pc_model.presets.common.prediction import UNKNOWN_COVARIANCE, Track
+from csi2pc_model.evaluation.figures import COLUMN, MODEL, SHUFFLED
+from csi2pc_model.evaluation.frames import track_at
 from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.recordings.recording import MemoryRecording
-from csi2pc_model.simulation.scenario import Scenario
-from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.training.examples import load_examples
 from csi2pc_model.training.train import train
-from csi2pc_model.truth.background import Background, find_people
-
-
-def take(seconds=3, subject=5, **scenario):
-    return simulate(Scenario(subject=subject, seconds=seconds, **scenario))
-
-
-def scored(model, *recordings):
-    return summarise(model, evaluate(model, recordings))
-
-
-def means(summary, key):
-    return SimpleNamespace(**{name: spread["mean"] for name, spread in summary["overall"]["figures"][key].items()})
+from csi2pc_model.truth.scan import Scan
 
 
 @pytest.fixture(scope="module")
@@ -50,27 +33,22 @@ def room(trained):
 
 
 @pytest.fixture(scope="module")
-def peeking(trained, room):
-    """A model that draws `change(scan)` of the recording's own LiDAR, and calls nothing moving."""
-    surfaces = Background(room)
+def drawing(trained):
+    """A model that draws `cloud(scan)`, calls nothing moving, and reports the true people or these `tracks`."""
 
-    def build(recording, change=lambda scan: scan):
-        scans = list(recording.scans())
+    def build(cloud=lambda scan: scan, tracks=None):
+        def change(estimate, frame):
+            points = cloud(estimate.points)
+            reported = estimate.tracks if tracks is None else tracks
+            return estimate._replace(points=points, moving=np.zeros(len(points)), tracks=reported)
 
-        def estimate(stamp):
-            points = change(min(scans, key=lambda scan: abs(scan.stamp_ns - stamp)).points)
-            finite = points[np.isfinite(points).all(axis=1)]
-            people = find_people(finite[surfaces.moving(finite)])
-            tracks = [Track(i, place, np.zeros(3), UNKNOWN_COVARIANCE, 1, "upright") for i, place in enumerate(people)]
-            return Estimate(points, np.zeros(len(points)), tracks, 0.0, stamp, "lidar")
-
-        return SimpleNamespace(folder=trained, card=read_card(trained), estimates=lambda _, ends: map(estimate, ends))
+        return peeking_model(trained, change)
 
     return build
 
 
-def test_a_model_that_sees_gets_a_yes_from_one_recording(peeking):
-    summary = scored(peeking(take(16)), take(16))
+def test_a_model_that_sees_gets_a_yes_from_one_recording(drawing):
+    summary = scored(drawing(), take(16))
     assert (summary["verdict"], summary["beats_baselines"], summary["pose"]["shown"]) == ("yes", True, True)
     position = means(summary, "position_m")
     assert position.model < 0.01 < position.nearest_neighbour < position.fixed_cloud < position.shuffled_csi
@@ -96,30 +74,30 @@ def test_a_model_trained_on_shuffled_pairs_gets_a_no(tmp_path, model):
     assert seeing.model < 0.7 * seeing.shuffled_csi
 
 
-def test_memorising_the_room_scores_well_by_icp_and_gets_a_no(peeking, room):
-    summary = scored(peeking(take(), lambda scan: room), take())
+def test_memorising_the_room_scores_well_by_icp_and_gets_a_no(drawing, room):
+    summary = scored(drawing(lambda scan: room, tracks=[]), take())
     assert means(summary, "icp_fitness").model > 0.8
     assert means(summary, "moving_chamfer_m").model == means(summary, "position_m").model == 2
-    assert summary["verdict"] == "no"
+    assert summary["verdict"] == "no" and "it is worse than" in summary["sentence"]
 
 
-def test_strays_count_though_the_model_does_not_call_them_moving(peeking):
+def test_strays_count_though_the_model_does_not_call_them_moving(drawing):
     strays = np.random.default_rng(0).uniform((1, -2, -0.5), (4, 2, 0.5), (200, 3)).astype(np.float32)
-    assert means(scored(peeking(take(1), lambda scan: np.r_[scan, strays]), take(1)), "moving_chamfer_m").model > 0.1
+    assert means(scored(drawing(lambda scan: np.r_[scan, strays]), take()), "moving_chamfer_m").model > 0.1
 
 
-def test_a_model_that_gives_only_nan_gets_a_no(peeking):
-    summary = scored(peeking(take(1), lambda scan: scan * np.nan), take(1))
+def test_a_model_that_gives_only_nan_gets_a_no(drawing):
+    summary = scored(drawing(lambda scan: scan * np.nan, [track_at(np.full(3, np.nan))]), take())
     assert (summary["verdict"], means(summary, "chamfer_m").model) == ("no", 2)
 
 
-def test_an_empty_room_proves_nothing_but_shows_invented_people(peeking):
-    someone = next(take().scans()).points
-    summary = scored(peeking(take(1, action="empty"), lambda scan: someone), take(1, action="empty"))
+def test_an_empty_room_proves_nothing_but_shows_invented_people(drawing):
+    summary = scored(drawing(tracks=[track_at(np.float32([2, 0, 0]))]), take(1, action="empty"))
     assert summary["verdict"] == "cannot tell"
     assert means(summary, "position_m").model is None
     assert list(summary["people"]) == ["none"]
     assert summary["people"]["none"]["figures"]["count_right"]["model"] == 0
+    assert (means(summary, "phantoms").model, means(summary, "phantoms").fixed_cloud) == (1, 1)
     assert any("someone in 100%" in note for note in summary["notes"])
 
 
@@ -137,15 +115,46 @@ def test_a_room_never_seen_is_scored_flagged_and_failed(model):
     assert any("unlike what the model was trained on" in note for note in summary["notes"])
 
 
-@pytest.mark.parametrize(
-    ("changes", "people"), [({"action": "exercise"}, 1), ({"action": "empty", "moved_chair": True}, 0)]
-)
-def test_someone_on_one_spot_is_a_person_and_a_moved_chair_is_not(trained, room, changes, people):
-    pairs, other = load_pairs([take(**changes), take(6)])
-    scene, scan = scene_of([pairs, other], load_examples(trained).rooms), pairs.scan(5)
-    truth = scoring.view_of_scan(scan, room_in(pairs, scene.surfaces))
-    assert scene.known and len(truth.people) == people
-    assert len(truth.moving.points) == pytest.approx(people * Background(room).moving(scan).sum(), rel=0.05)
+def test_a_moved_chair_is_no_phantom_and_does_not_count_against_the_model(drawing):
+    summary = scored(drawing(), take(2, action="empty", moved_chair=True), take(3, moved_chair=True))
+    assert all(recording["known_room"] for recording in summary["recordings"])
+    assert summary["people"]["none"]["frames"] == 20
+    assert means(summary, "moving_chamfer_m").model < 0.03
+
+
+def test_estimates_are_levelled_as_the_truth_is(trained):
+    """In a depth camera's optical frame, z is forward and y is down."""
+    to_level = np.eye(4)
+    to_level[:3, :3] = [[0, 0, 1], [-1, 0, 0], [0, -1, 0]]
+    to_optical = to_level[:3, :3].astype(np.float32)
+    scans = [Scan(scan.stamp_ns, scan.points @ to_optical) for scan in take().scans()]
+    recording = replace(take(), read_observations=lambda: scans, to_level=to_level)
+
+    def in_optical_frame(estimate, frame):
+        ahead = np.float32([0.5, 0, 0])
+        tracks = [track._replace(place=(track.place + ahead) @ to_optical) for track in estimate.tracks]
+        return estimate._replace(points=estimate.points @ to_optical, tracks=tracks)
+
+    summary = scored(peeking_model(trained, in_optical_frame), recording)
+    assert means(summary, "position_m").model == pytest.approx(0.5, abs=0.01)
+    assert means(summary, "chamfer_m").model < 0.01
+
+
+def test_each_recording_is_one_stream_in_order_of_time(trained, monkeypatch):
+    monkeypatch.setattr(scoring, "STRETCH_FRAMES", 4)
+    model, streams = peeking_model(trained), []
+    estimates = model.estimates
+
+    def logged(pairs, ends_ns):
+        streams.append(list(ends_ns))
+        return estimates(pairs, streams[-1])
+
+    model.estimates = logged
+    (result,) = evaluate(model, [take()])
+    assert streams == [result.pairs.ends.tolist()]
+    # No frame keeps its own estimate under shuffling, in any stretch.
+    errors = result.scores[:, :, COLUMN["position_m"]]
+    assert len(errors) == 30 and (errors[:, MODEL] == 0).all() and (errors[:, SHUFFLED] > 0).all()
 
 
 def test_a_renamed_excerpt_of_training_data_is_flagged_and_left_out(model, simulated):
@@ -171,19 +180,11 @@ def test_a_copy_is_not_counted_as_a_second_recording(model, caplog):
     assert "is a copy of" in caplog.text
 
 
-def test_no_frame_keeps_its_own_csi_in_any_stretch(peeking, monkeypatch):
-    monkeypatch.setattr(scoring, "STRETCH_FRAMES", 4)
-    (result,) = evaluate(peeking(take(1)), [take(1)])
-    chamfer = result.scores[:, :, 0]
-    assert len(chamfer) == 10 and (chamfer[:, 0] == 0).all() and (chamfer[:, 2] > 0).all()
-
-
 def test_a_room_is_known_though_someone_hides_much_of_it(trained):
     close_to_the_lidar = load_pairs([take(2, subject=4, action="exercise")])
-    assert scene_of(close_to_the_lidar, load_examples(trained).rooms).known
+    assert match_room(close_to_the_lidar, load_examples(trained)).known
 
 
-def test_a_few_points_on_nobody_show_no_skill_at_pose(peeking, room):
-    surfaces = Background(room)
-    pose = scored(peeking(take(1), lambda scan: scan[surfaces.moving(scan)][:5]), take(1))["pose"]
-    assert pose["model"] == pose["mean_body"]
+def test_a_few_points_on_nobody_show_no_skill_at_pose(drawing):
+    pose = scored(drawing(lambda scan: scan[::20], tracks=[]), take())["pose"]
+    assert pose["model"]["mean"] > 0 and pose["model"] == pose["mean_body"]

@@ -23,7 +23,15 @@ def test_a_clear_win_is_a_yes_even_on_one_recording():
 
 
 def test_a_steady_but_tiny_win_is_a_no():
-    assert verdict([scores(0.98)] * 20).answer == "no"
+    answer, sentence = verdict([scores(0.98)] * 20)
+    assert answer == "no" and "not clearly better" in sentence and "worse" not in sentence
+
+
+def test_position_alone_decides_where_no_one_was_scanned():
+    table = scores(0.5)
+    table[:, :, [COLUMN["moving_chamfer_m"], COLUMN["chamfer_m"]]] = np.nan
+    answer, sentence = verdict([table])
+    assert answer == "yes" and sentence.endswith("on position.")
 
 
 def test_one_lucky_recording_is_not_a_yes():
@@ -38,19 +46,21 @@ def test_one_lucky_moment_is_not_a_yes():
     ("row", "name"), [(FIXED[-1], "a fixed cloud"), (SHUFFLED, "shuffled"), (NEIGHBOUR, "nearest")]
 )
 @pytest.mark.parametrize(
-    ("key", "words"), [("moving_chamfer_m", "on the moving part."), ("position_m", "on position.")]
+    ("key", "words"), [("moving_chamfer_m", "on the person's points."), ("position_m", "on position.")]
 )
 def test_losing_to_one_baseline_on_one_figure_is_a_no_that_names_both(row, name, key, words):
     table = scores(0.5)
     table[:, row, COLUMN[key]] = 0.4
     answer, sentence = verdict([table])
     assert answer == "no"
-    assert f"not clearly better than {name}" in sentence and words in sentence
+    assert f"it is worse than {name}" in sentence and words in sentence
 
 
 def test_a_yes_owns_up_to_losing_on_the_whole_cloud():
     table = scores(0.5)
     table[:, FIXED_WHOLE, COLUMN["chamfer_m"]] = 0.4
+    assert verdict([table]).sentence.endswith("on the whole cloud worse than a fixed cloud.")
+    table[:, FIXED_WHOLE, COLUMN["chamfer_m"]] = 0.51
     assert verdict([table]).sentence.endswith("on the whole cloud not clearly better than a fixed cloud.")
 
 

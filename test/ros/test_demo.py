@@ -22,7 +22,7 @@ def test_the_demo_scores_the_real_nodes_and_writes_its_page(trained, tmp_path):
         assert float(error) < 0.6 * float(blind), done.stdout
     [page] = (tmp_path / "my demo").iterdir()
     assert page.name == "demo.html"
-    assert f"{error} (blind" in page.read_text()
+    assert f"{error} m</dd>" in page.read_text() and f"<b>{blind} m</b>" in page.read_text()
 
 
 def test_an_output_that_cannot_be_written_is_refused(tmp_path):

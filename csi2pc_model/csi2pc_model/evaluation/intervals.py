@@ -1,5 +1,6 @@
 """Means over frames, and how far they could move if other recordings had been made."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,7 +26,8 @@ def _means(totals: Table) -> Table:
     with np.errstate(invalid="ignore"):
         means = totals[..., 0, :, :] / totals[..., 1, :, :]
     fixed = means[..., FIXED, :]
-    means[..., FIXED_WHOLE, :] = np.where([f.lower_is_better for f in FIGURES], fixed.min(axis=-2), fixed.max(axis=-2))
+    lowest, highest = np.fmin.reduce(fixed, axis=-2), np.fmax.reduce(fixed, axis=-2)  # these pass over NaN
+    means[..., FIXED_WHOLE, :] = np.where([figure.better == "lower" for figure in FIGURES], lowest, highest)
     return means
 
 
@@ -39,15 +41,20 @@ def resampled_scores(recordings: Sequence[Table]) -> Table:
 
     The second step gives one or two recordings an interval too. All rows share each draw, so they can be subtracted.
     """
-    if sum(-(-len(scores) // BLOCK_FRAMES) for scores in recordings) < FEWEST_BLOCKS:
+    if sum(math.ceil(len(scores) / BLOCK_FRAMES) for scores in recordings) < FEWEST_BLOCKS:
         return np.full((DRAWS, *recordings[0].shape[1:]), np.nan)
     rng = np.random.default_rng(0)
-    times_drawn = rng.multinomial(len(recordings), np.full(len(recordings), 1 / len(recordings)), DRAWS).T
+    recording_counts = rng.multinomial(len(recordings), _even_odds(len(recordings)), DRAWS)  # (draw, recording)
     totals = np.zeros((DRAWS, 2, *recordings[0].shape[1:]))
-    for scores, times in zip(recordings, times_drawn, strict=True):
+    for scores, times_drawn in zip(recordings, recording_counts.T, strict=True):
         blocks = _block_totals(scores)
-        totals += np.tensordot(rng.multinomial(times * len(blocks), np.full(len(blocks), 1 / len(blocks))), blocks, 1)
+        block_counts = rng.multinomial(times_drawn * len(blocks), _even_odds(len(blocks)))  # (draw, block)
+        totals += np.tensordot(block_counts, blocks, axes=1)
     return _means(totals)
+
+
+def _even_odds(count: int) -> NDArray[np.float64]:
+    return np.full(count, 1 / count)
 
 
 def interval(draws: NDArray[np.floating]) -> tuple[float, float]:

@@ -1,71 +1,109 @@
-"""One self-contained HTML page that plays predicted clouds against LiDAR in 3D. The report builds on it."""
+"""One self-contained HTML page that plays a model's clouds beside the truth in 3D. The report builds on it."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from numpy.typing import NDArray
-from plotly.offline import get_plotlyjs
 
+from csi2pc_model.evaluation import wording
+from csi2pc_model.evaluation.figures import FIGURE, METHODS, SHUFFLED, Figure, Method
 from csi2pc_model.files import staged
 from csi2pc_model.reporting import printable
+from csi2pc_model.truth.background import join
 from csi2pc_model.truth.scan import Points
 
-SHOWN_POINTS = 1200  # of each part of a cloud
-STEP_M = 0.005  # points are stored as int16 multiples of this, which reaches 160 m
+SHOWN_POINTS = 2000  # of each part of a frame
+STEP_M = 0.005  # points are stored as int16 multiples of this, from the middle of their clip, which reaches 160 m
+STRAY_SHARE = 0.002  # of the rooms' points, which may lie outside the view on each side
+MARGIN_M = 0.2
 
 
-class Frame(NamedTuple):
+class PlaybackFrame(NamedTuple):
     label: str
-    truth: Points
-    predicted: Points
-    truth_moving: NDArray[np.bool_]  # which points to colour as a person
-    predicted_moving: NDArray[np.bool_]
+    true_room: Points
+    true_people: Points
+    drawn_room: Points
+    drawn_people: Points
+    withheld: str = ""  # the cause
 
 
-def write_playback(out: Path, frames: Sequence[Frame], title: str, figures: dict[str, str], simulated: bool) -> None:
-    """Play `frames` at 10 Hz, under `figures` (name: value). A frame adds about 20 kB to the page."""
-    write_page(out, "playback.html", frames, len(frames), title=title, figures=figures, simulated=simulated)
+class Clip(NamedTuple):
+    title: str
+    frames: Sequence[PlaybackFrame]
 
 
-def write_page(out: Path, template: str, frames: Sequence[Frame], played: int, **values: Any) -> None:
-    """The first `played` frames loop; the page may show the rest on request."""
+class Headline(NamedTuple):
+    """A figure at the top of a page, beside a baseline's if one is given."""
+
+    figure: Figure
+    value: float | None
+    baseline: Method | None = None
+    baseline_value: float | None = None
+
+
+def write_playback(
+    out: Path,
+    frames: Sequence[PlaybackFrame],
+    title: str,
+    scores: Mapping[str, float],
+    blind: Mapping[str, float],
+    simulated: bool,
+) -> None:
+    """Play `frames` at 10 Hz, under the model's and the blind control's figures, which are given by their keys."""
+    headlines = [Headline(FIGURE[key], scores[key], METHODS[SHUFFLED], blind[key]) for key in scores]
+    write_page(out, "playback.html", [Clip(title, frames)], title=title, headlines=headlines, simulated=simulated)
+
+
+def write_page(out: Path, template: str, clips: Sequence[Clip], truth_title: str = "LiDAR", **values: Any) -> None:
     pages = Environment(
         loader=PackageLoader(__package__, "pages"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    clouds = {
-        "step": STEP_M,
-        "played": played,
-        "bounds": _bounds(frames),
-        "frames": [_packed(frame) for frame in frames],
-    }
-    page = pages.get_template(template).render(plotly=get_plotlyjs(), clouds=clouds, **values)
+    # Most frames have the same room as the one before, so each distinct cloud is stored once and given a number.
+    numbers: dict[str, int] = {}
+    packed = [_packed(clip, numbers) for clip in clips]
+    playback = {"step": STEP_M, "clips": packed, "clouds": list(numbers)}
+    page = pages.get_template(template).render(playback=playback, truth_title=truth_title, wording=wording, **values)
     with staged(out, replace=True) as draft:
         draft.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
-def _bounds(frames: Sequence[Frame]) -> list[list[float]]:
-    """The range of each axis: one for all frames, so that the view holds still, and deaf to a few strays."""
-    points = np.concatenate(
-        [np.zeros((1, 3)), *(cloud for f in frames for cloud in (f.truth, f.predicted))]
-    )  # never empty
-    low, high = np.nanquantile(points, (0.0005, 0.9995), axis=0)
-    return np.stack([low - 0.2, high + 0.2], axis=1).round(2).tolist()
+def thinned(points: Points, most: int = SHOWN_POINTS) -> Points:
+    if len(points) <= most:
+        return points
+    return points[np.random.default_rng(0).choice(len(points), most, replace=False)]
 
 
-def _packed(frame: Frame) -> dict[str, str]:
-    parts = {
-        "room": frame.truth[~frame.truth_moving],
-        "person": frame.truth[frame.truth_moving],
-        "predictedRoom": frame.predicted[~frame.predicted_moving],
-        "predictedPerson": frame.predicted[frame.predicted_moving],
-    }
-    return {"label": printable(frame.label)} | {name: _encoded(points) for name, points in parts.items()}
+def _packed(clip: Clip, numbers: dict[str, int]) -> dict[str, Any]:
+    low, high = _bounds(clip.frames)
+    middle = (low + high) / 2
+
+    def number_of(points: Points) -> int:
+        steps = ((thinned(points) - middle) / STEP_M).round().clip(-32767, 32767)
+        return numbers.setdefault(b64encode(steps.astype("<i2").tobytes()).decode(), len(numbers))
+
+    frames = [
+        {
+            "label": printable(frame.label),
+            "withheld": frame.withheld,
+            "trueRoom": number_of(frame.true_room),
+            "truePeople": number_of(frame.true_people),
+            "drawnRoom": number_of(frame.drawn_room),
+            "drawnPeople": number_of(frame.drawn_people),
+        }
+        for frame in clip.frames
+    ]
+    return {"title": printable(clip.title), "middle": middle.tolist(), "size": (high - low).tolist(), "frames": frames}
 
 
-def _encoded(points: Points) -> str:
-    shown = np.random.default_rng(0).permutation(points[np.isfinite(points).all(axis=1)])[:SHOWN_POINTS]
-    return b64encode((shown / STEP_M).round().clip(-32767, 32767).astype("<i2").tobytes()).decode()
+def _bounds(frames: Sequence[PlaybackFrame]) -> tuple[Points, Points]:
+    """One box for all frames, so that the view holds still. It has all the people in it, and nearly all the room."""
+    points = join([cloud for frame in frames for cloud in (frame.true_people, frame.drawn_people)])
+    rooms = join([cloud for frame in frames[::10] for cloud in (frame.true_room, frame.drawn_room)])
+    if len(rooms):
+        points = join([points, np.quantile(rooms, (STRAY_SHARE, 1 - STRAY_SHARE), axis=0)])
+    if not len(points):
+        points = np.zeros((1, 3), np.float32)
+    return points.min(axis=0) - MARGIN_M, points.max(axis=0) + MARGIN_M

@@ -1,116 +1,145 @@
 """Scores the model and the baselines on every frame of one recording."""
 
+import math
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from itertools import islice
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csi2pc_model.dataset.pairs import Pairs
-from csi2pc_model.dataset.rooms import room_in
 from csi2pc_model.evaluation import metrics
-from csi2pc_model.evaluation.figures import COLUMN, FIGURES, MEAN_BODY, MODEL, ROWS
-from csi2pc_model.evaluation.metrics import Cloud
-from csi2pc_model.evaluation.scenes import Scene
+from csi2pc_model.evaluation.baselines import Baselines, ScoredRoom
+from csi2pc_model.evaluation.comparison import Figures, compare
+from csi2pc_model.evaluation.drawn_clouds import DrawnClouds
+from csi2pc_model.evaluation.figures import (
+    COLUMN,
+    FIGURES,
+    FIXED_EMPTY,
+    FIXED_PERSON,
+    MEAN_BODY,
+    MODEL,
+    NEIGHBOUR,
+    ROWS,
+    SHUFFLED,
+)
+from csi2pc_model.evaluation.frames import DrawnFrame, TrueFrame, TrueRoom, levelled, true_frame
+from csi2pc_model.evaluation.paths import SwitchCounter, true_paths
 from csi2pc_model.model.model import Model
 from csi2pc_model.model.stream import Estimate
-from csi2pc_model.training.examples import HORIZONTAL, RoomExamples
-from csi2pc_model.training.retrieval import window_key
-from csi2pc_model.truth.background import Background, centres_of, find_bodies, find_people, join
-from csi2pc_model.truth.scan import Points
+from csi2pc_model.training.sketches import is_scanned
+from csi2pc_model.truth.posture import floor_of
 
-STRETCH_FRAMES = 400  # at most this many predictions are held at once, and shuffled among themselves
-ICP_EVERY = 10
-
-
-class Scored(NamedTuple):
-    figures: NDArray[np.float32]  # (row, figure); NaN where a figure does not apply
-    people: int
-    familiar: bool
+STRETCH_FRAMES = 400  # at most this many estimates are held at once, and shuffled among themselves
+# Whole clouds are slow to compare, and change little from one frame to the next.
+WHOLE_CLOUD_EVERY = 10
+ICP_EVERY = 100
+LONGEST_TRACKED_STEP_S = 1.0  # between scored frames; with longer steps, ids cannot be judged
 
 
-class View(NamedTuple):
-    """A scan or a prediction, ready to be compared."""
+class Sighting(NamedTuple):
+    """Where someone is in one frame, truly or by the model."""
 
-    whole: Cloud
-    moving: Cloud
-    people: Points
-
-
-def view_of_scan(scan: Points, room: Background) -> View:
-    bodies = find_bodies(scan[room.moving(scan)])
-    return View(Cloud(scan), Cloud(join(bodies)), centres_of(bodies))
+    id: int
+    x: float
+    y: float
+    error_m: float = math.nan  # of the model, on a true person
 
 
-def view_of_prediction(points: Points, people: Points, room: Background) -> View:
-    """Every point off the true room is taken as moving, whatever the model calls it, so strays count against it."""
-    points, people = (array[np.isfinite(array).all(axis=1)] for array in (points, people))
-    return View(Cloud(points), Cloud(points[room.moving(points)]), people)
+class ScoredFrame(NamedTuple):
+    scores: NDArray[np.float32]  # (row, figure); NaN where a figure does not apply
+    people: list[Sighting]
+    tracks: list[Sighting]
+    withheld: str
+    unfamiliar: bool
 
 
-def score_recording(model: Model, pairs: Pairs, scene: Scene, key_s: float, pool: Executor) -> Iterator[Scored]:
-    room = room_in(pairs, scene.surfaces)
-    stream = model.estimates(pairs, pairs.ends.tolist())
-    for frames in np.array_split(np.arange(len(pairs)), -(-len(pairs) // STRETCH_FRAMES)):
-        estimates = list(islice(stream, len(frames)))
-        yield from _score_stretch(estimates, pairs, frames.tolist(), room, scene.examples, key_s, pool)
+class Scorer:
+    """Scores the frames of `pairs`, which are some or all of those of `whole`."""
+
+    def __init__(self, whole: Pairs, pairs: Pairs, room: ScoredRoom, key_window_s: float) -> None:
+        self._pairs = pairs
+        self._floor = floor_of(pairs.room)
+        self._room = TrueRoom(room.fixed_during(pairs))
+        self._baselines = Baselines(room.examples, key_window_s, self._room)
+        self._mean_body = room.examples.fixed.body
+        self._paths = true_paths(whole)
+        self._switches = SwitchCounter()
+        self._step_s = float(np.median(np.diff(pairs.ends))) / 1e9 if len(pairs) > 1 else math.inf
+
+    def score(self, model: Model, clouds: DrawnClouds | None) -> Iterator[ScoredFrame]:
+        pairs = self._pairs
+        stream = model.estimates(pairs, pairs.ends.tolist())
+        for frames in np.array_split(np.arange(len(pairs)), math.ceil(len(pairs) / STRETCH_FRAMES)):
+            estimates = [levelled(estimate, pairs.to_level) for estimate in islice(stream, len(frames))]
+            if clouds:
+                for estimate in estimates:
+                    clouds.add(pairs, estimate)
+            yield from self._score_stretch(frames.tolist(), estimates)
+
+    def _score_stretch(self, frames: list[int], estimates: list[Estimate]) -> Iterator[ScoredFrame]:
+        drawn = [self._room.drawn_frame(each.points, each.tracks, each.withheld) for each in estimates]
+        shuffled = [drawn[other] for other in _shuffled(len(frames))]
+        neighbours = self._baselines.nearest_neighbours(self._pairs, frames)
+        for i, frame in enumerate(frames):
+            truth = self._truth(frame)
+            rows = {MODEL: drawn[i], SHUFFLED: shuffled[i], NEIGHBOUR: neighbours[i], **self._baselines.fixed}
+            figures = {row: compare(each, truth, with_icp=frame % ICP_EVERY == 0) for row, each in rows.items()}
+            figures[MEAN_BODY] = self._mean_body_figures(drawn[i], truth)
+            self._adjust_fixed_clouds(figures, truth)
+
+            matches = metrics.match_people(drawn[i].places, truth.places)
+            figures[MODEL]["withheld"] = float(bool(drawn[i].withheld))
+            if truth.people and 0 < self._step_s <= LONGEST_TRACKED_STEP_S:
+                figures[MODEL]["id_switches"] = self._switches.switches(drawn[i], truth, matches) * 60 / self._step_s
+            tracks = [Sighting(track.id, *track.place[:2].tolist()) for track in drawn[i].tracks]
+            people = _true_sightings(truth, matches)
+            yield ScoredFrame(_as_table(figures), people, tracks, drawn[i].withheld, estimates[i].novelty > 1)
+
+    def _truth(self, frame: int) -> TrueFrame:
+        pairs = self._pairs
+        people = pairs.people(frame)
+        walking = [self._paths[person.id].is_walking(pairs.ends[frame]) for person in people]
+        with_scan = pairs.teacher == "cloud" and frame % WHOLE_CLOUD_EVERY == 0
+        return true_frame(people, self._floor, walking, pairs.scan(frame) if with_scan else None)
+
+    def _adjust_fixed_clouds(self, figures: dict[int, Figures], truth: TrueFrame) -> None:
+        # Each figure shows the best fixed cloud, which would otherwise seem to have neither misses nor phantoms.
+        figures[FIXED_EMPTY].pop("phantoms", None)
+        # With place taken out, the best fixed guess is one mean body, and not points spread over where people go.
+        if "shape_m" in figures[FIXED_PERSON]:
+            bodies = [person.points for person in truth.people if is_scanned(person)]
+            figures[FIXED_PERSON]["shape_m"] = fmean(metrics.shape_m(self._mean_body, body) for body in bodies)
+
+    def _mean_body_figures(self, drawn: DrawnFrame, truth: TrueFrame) -> Figures:
+        """Where the model places nobody, the two tie: that is no evidence of skill at pose."""
+        if not truth.bodies:
+            return {}
+        moving = metrics.Cloud(self._baselines.mean_bodies(drawn.places)) if drawn.tracks else drawn.moving
+        return {"moving_chamfer_m": metrics.chamfer_of(*moving.distances(truth.bodies))}
 
 
-def _score_stretch(
-    estimates: list[Estimate],
-    pairs: Pairs,
-    frames: list[int],
-    room: Background,
-    examples: RoomExamples,
-    key_s: float,
-    pool: Executor,
-) -> Iterator[Scored]:
-    whole = view_of_prediction(examples.whole, examples.people, room)
-    person = view_of_prediction(join([examples.empty, examples.moving]), examples.people, room)
-    empty = view_of_prediction(examples.empty, join([]), room)
-
-    scans = [pairs.scan(frame) for frame in frames]
-    predictions = list(pool.map(lambda estimate: view_of_prediction(estimate.points, estimate.people, room), estimates))
-    keys = [window_key(pairs.window_at(frame, key_s), examples.basis) for frame in frames]
-    retrieved = examples.retrieve(np.stack(keys))
-    # Shuffled CSI scores the model's estimates against other moments' truth. No frame keeps its own.
-    order = np.random.default_rng(0).permutation(len(frames))
-    other = np.roll(order, 1)[np.argsort(order)]
-
-    def score(i: int) -> Scored:
-        truth = view_of_scan(scans[i], room)
-        neighbour = view_of_prediction(join([examples.empty, retrieved[i]]), find_people(retrieved[i]), room)
-        figures = np.full((len(ROWS), len(FIGURES)), np.nan, np.float32)
-        for row, view in enumerate((predictions[i], whole, predictions[other[i]], neighbour, person, empty)):
-            for key, value in compare(view, truth, with_icp=frames[i] % ICP_EVERY == 0).items():
-                figures[row, COLUMN[key]] = value
-        # Where the model places nobody, the two tie: that is no evidence of skill at pose.
-        figures[MEAN_BODY] = figures[MODEL]
-        if len(truth.people) and len(predictions[i].people):
-            body = join([examples.body + place * HORIZONTAL for place in predictions[i].people])
-            error = metrics.chamfer_m(body[room.moving(body)], truth.moving.points)
-            figures[MEAN_BODY, COLUMN["moving_chamfer_m"]] = error
-        return Scored(figures, len(truth.people), estimates[i].familiar)
-
-    return pool.map(score, range(len(frames)))
+def _shuffled(count: int) -> NDArray[np.intp]:
+    """Another frame for each frame. They form one random cycle, so that none gets itself."""
+    cycle = np.random.default_rng(0).permutation(count)
+    others = np.empty(count, np.intp)
+    others[cycle] = np.roll(cycle, 1)
+    return others
 
 
-def compare(view: View, truth: View, with_icp: bool) -> dict[str, float]:
-    """One frame's figures, by their keys. Those about people are left out where nobody is there."""
-    distances = view.whole.distances(truth.whole)
-    figures = {
-        "chamfer_m": metrics.chamfer_of(*distances),
-        "fscore_5cm": metrics.fscore_of(*distances, 0.05),
-        "fscore_10cm": metrics.fscore_of(*distances, 0.10),
-        "count_right": float(len(view.people) == len(truth.people)),
-    }
-    if len(truth.people):
-        figures["moving_chamfer_m"] = metrics.chamfer_of(*view.moving.distances(truth.moving))
-        figures["position_m"] = metrics.position_m(view.people, truth.people)
-    if with_icp:
-        clouds = view.whole.points, truth.whole.points
-        figures["icp_fitness"], figures["icp_rmse_m"] = metrics.icp(*clouds)
-        figures["authors_icp_fitness"], figures["authors_icp_rmse"] = metrics.authors_icp(*clouds)
-    return figures
+def _true_sightings(truth: TrueFrame, matches: dict[int, metrics.Match]) -> list[Sighting]:
+    sightings = []
+    for number, person in enumerate(truth.people):
+        x, y = person.place[:2].tolist()
+        error_m = matches[number].distance_m if number in matches else metrics.MISSED_M
+        sightings.append(Sighting(person.id, x, y, error_m))
+    return sightings
+
+
+def _as_table(figures: dict[int, Figures]) -> NDArray[np.float32]:
+    table = np.full((len(ROWS), len(FIGURES)), np.nan, np.float32)
+    for row, values in figures.items():
+        table[row, [COLUMN[key] for key in values]] = list(values.values())
+    return table

@@ -1,16 +1,20 @@
 """Whether the model beats the baselines, in one word and one sentence."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from csi2pc_model.evaluation.figures import COLUMN, FIXED_WHOLE, MODEL, NEIGHBOUR, SHUFFLED
+import numpy as np
+
+from csi2pc_model.evaluation.figures import BASELINES, COLUMN, METHODS, MODEL
 from csi2pc_model.evaluation.intervals import Table, interval
 
-MARGIN = 0.05
+MARGIN = 0.05  # the share of a baseline's error by which the model's must be lower
+TIE_M = 0.001  # errors that differ by less are the same
 FEWEST_FRAMES = 150  # with a person in view: five blocks of the bootstrap
 
-# Not the whole cloud: there, a few points in every likely place can beat a body in nearly the right one.
-DECIDING = {"moving_chamfer_m": "the moving part", "position_m": "position"}
-BASELINES = {FIXED_WHOLE: "a fixed cloud", SHUFFLED: "shuffled CSI", NEIGHBOUR: "nearest-neighbour retrieval"}
+# The whole cloud does not decide: there, a few points in every likely place can beat a body in nearly the right one.
+DECIDING = {"position_m": "position", "moving_chamfer_m": "the person's points"}
 
 
 class Verdict(NamedTuple):
@@ -27,34 +31,64 @@ def clearly_better(draws: Table, key: str, baseline: int) -> bool:
     return interval(_lead(draws, key, baseline))[0] > 0
 
 
+def worse_than(means: Table, key: str) -> list[int]:
+    """The baselines that have a lower error than the model."""
+    errors = means[:, COLUMN[key]]
+    return [row for row in BASELINES if errors[MODEL] > errors[row] + TIE_M]
+
+
 def judge(means: Table, draws: Table, frames_with_people: int, trained_on: bool) -> Verdict:
     """A model that is not ahead gets a no on any data. A yes takes fresh data, and enough of it."""
     if not frames_with_people:
         return _cannot_tell("nobody is in view, and a fixed cloud can draw an empty room")
-    unbeaten = {key: [name for row, name in BASELINES.items() if _lead(means, key, row) <= 0] for key in DECIDING}
-    if worst := max(unbeaten.values(), key=len):
-        lost = _listed([DECIDING[key] for key in DECIDING if unbeaten[key] == worst], "or")
-        short = f"it is not clearly better than {_listed(worst, 'or')} on {lost}"
-        return Verdict("no", f"No, the model does not beat the baselines: {short}.")
+    deciding = [key for key in DECIDING if np.isfinite(means[MODEL, COLUMN[key]])]
+    worse = {key: worse_than(means, key) for key in deciding}
+    if any(worse.values()):
+        return _no(f"worse than {_baselines_on_figures(worse)}")
+    unbeaten = {key: [row for row in BASELINES if _lead(means, key, row) <= 0] for key in deciding}
+    if any(unbeaten.values()):
+        return _no(f"not clearly better than {_baselines_on_figures(unbeaten)}")
     if trained_on:
         return _cannot_tell("it was trained on all of this data")
     if frames_with_people < FEWEST_FRAMES:
         return _cannot_tell(f"only {frames_with_people} frames have someone in view, and it takes {FEWEST_FRAMES}")
-    if not all(clearly_better(draws, key, row) for key in DECIDING for row in BASELINES):
+    if not all(clearly_better(draws, key, row) for key in deciding for row in BASELINES):
         return _cannot_tell("it is ahead on average, but its lead varies too much between recordings or moments")
-    beaten = f"{_listed(list(BASELINES.values()), 'and')} on {_listed(list(DECIDING.values()), 'and')}"
-    level = [name for row, name in BASELINES.items() if not clearly_better(draws, "chamfer_m", row)]
-    whole = (
-        f"but on the whole cloud not clearly better than {_listed(level, 'or')}"
-        if level
-        else "and on the whole cloud too"
-    )
-    return Verdict("yes", f"Yes, the model beats the baselines: it is clearly better than {beaten}, {whole}.")
+    beaten = _baselines_on_figures(dict.fromkeys(deciding, BASELINES))
+    whole = _on_the_whole_cloud(means, draws)
+    return Verdict("yes", f"Yes, the model beats the baselines: it is clearly better than {beaten}{whole}.")
+
+
+def _on_the_whole_cloud(means: Table, draws: Table) -> str:
+    if np.isnan(means[MODEL, COLUMN["chamfer_m"]]):
+        return ""
+    if worse := worse_than(means, "chamfer_m"):
+        return f", but on the whole cloud worse than {named(worse)}"
+    if level := [row for row in BASELINES if not clearly_better(draws, "chamfer_m", row)]:
+        return f", but on the whole cloud not clearly better than {named(level)}"
+    return ", and on the whole cloud too"
+
+
+def _no(comparison: str) -> Verdict:
+    return Verdict("no", f"No, the model does not beat the baselines: it is {comparison}.")
 
 
 def _cannot_tell(reason: str) -> Verdict:
     return Verdict("cannot tell", f"Cannot tell whether the model beats the baselines: {reason}.")
 
 
-def _listed(words: list[str], joiner: str) -> str:
-    return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else words[0]
+def _baselines_on_figures(baselines: dict[str, list[int]]) -> str:
+    """Such as "shuffled CSI on position, and than a fixed cloud on the person's points"."""
+    figures = defaultdict(list)
+    for key, rows in baselines.items():
+        if rows:
+            figures[named(rows)].append(DECIDING[key])
+    return ", and than ".join(f"{names} on {_listed(words)}" for names, words in figures.items())
+
+
+def named(rows: Sequence[int]) -> str:
+    return _listed([METHODS[row].in_a_sentence for row in rows])
+
+
+def _listed(words: list[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @reads_recordings
 def command(
     model: Annotated[Path, typer.Argument(help="A model folder.")],
-    data: Annotated[list[Path], typer.Argument(help="Bags, folders of bags and MM-Fi trees, with LiDAR.")],
+    data: Annotated[list[Path], typer.Argument(help="Bags, folders of bags and MM-Fi trees, with their truth.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write an offline page.")] = None,
     protocol: Annotated[
@@ -28,7 +28,7 @@ def command(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Score a model against LiDAR, and say whether it beats the baselines."""
+    """Score a model against the truth, and say whether it beats the baselines."""
     if report:
         if report.is_dir():
             raise InputError(report, "is a folder; --report takes a new file, such as report.html")
@@ -36,6 +36,7 @@ def command(
 
     from csi2pc_model.cli.summary_table import print_summary
     from csi2pc_model.dataset.split import split
+    from csi2pc_model.evaluation.drawn_clouds import keeping_clouds
     from csi2pc_model.evaluation.evaluate import evaluate
     from csi2pc_model.evaluation.report import write_report
     from csi2pc_model.evaluation.summary import summarise
@@ -44,14 +45,17 @@ def command(
 
     loaded = load(model)
     recordings = find_recordings(data, reading)
-    results = evaluate(loaded, split(recordings, protocol)[2] if protocol else recordings, every)
-    summary = summarise(loaded, results)
-    if as_json:
-        print(json.dumps(summary, indent=1, allow_nan=False))
-        for note in summary["notes"]:
-            say(note)
-    else:
-        print_summary(summary)
-    if report:
-        write_report(report, loaded, results, summary)
-        say(f"wrote {report}")
+    if protocol:
+        _, _, recordings = split(recordings, protocol)
+    with keeping_clouds() as clouds:
+        results = evaluate(loaded, recordings, every, clouds if report else None)
+        summary = summarise(loaded, results)
+        if as_json:
+            print(json.dumps(summary, indent=1, allow_nan=False))
+            for note in summary["notes"]:
+                say(note)
+        else:
+            print_summary(summary)
+        if report:
+            write_report(report, loaded, recordings, results, summary, clouds)
+            say(f"wrote {report}")

@@ -57,11 +57,9 @@ def command(
     if earlier:
         from csi2pc_model.evaluation.held_out import held_out_figures
         from csi2pc_model.model.model import Model, load
-        from csi2pc_model.training.examples import load_examples
 
-        examples = load_examples(out)
-        show(f"held out, before: {held_out_figures(Model(earlier), divided.validation, examples)}")
-        show(f"held out, after: {held_out_figures(load(out), divided.validation, examples)}")
+        show(f"held out, before: {held_out_figures(Model(earlier), divided.validation)}")
+        show(f"held out, after: {held_out_figures(load(out), divided.validation)}")
 
 
 def _assignment(text: str) -> tuple[str, str]:

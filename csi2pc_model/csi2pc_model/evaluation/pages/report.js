@@ -1,62 +1,132 @@
-const axis = (text, more) => ({ title: { text }, gridcolor: colour("line"), zeroline: false, ...more });
-const chartLayout = (more) => ({
-  margin: { l: 60, r: 60, t: 10, b: 45 }, legend: { orientation: "h", y: 1, yanchor: "bottom" },
-  font: { family: "system-ui, sans-serif", color: colour("quiet") }, hovermode: "x unified", ...more,
-});
+// The report's charts, tables and worst frames.
 
-function showRecordings() {
-  for (const body of byId("recordings").tBodies) body.hidden = body.dataset.figure !== byId("figure").value;
+const PLOT_CONFIG = { displayModeBar: false, responsive: true };
+const METHOD_LINES = [["drawn", 2.5], ["quiet", 1.2], ["shuffled", 1], ["neighbour", 1.2]];
+const ERROR_COLOURS = [[0, "#fff3d6"], [0.35, "#f9b25c"], [1, "#a11212"]];
+
+const shownRecording = () => report.recordings[byId("recording").selectedIndex];
+const axis = (text, more) => ({ title: { text }, gridcolor: colour("line"), zeroline: false, ...more });
+const message = (text) => ({ text, xref: "paper", yref: "paper", x: 0.5, y: 0.5, showarrow: false });
+
+function plot(id, traces, layout) {
+  const shared = {
+    margin: { l: 56, r: 16, t: 10, b: 45 },
+    legend: { orientation: "h", y: 1, yanchor: "bottom" },
+    font: { family: "system-ui, sans-serif", color: colour("quiet") },
+  };
+  Plotly.react(id, traces, { ...shared, ...layout }, PLOT_CONFIG);
+}
+
+function dots(points, name, colourName, size) {
+  return { ...points, name, mode: "markers", marker: { color: colour(colourName), size }, hoverinfo: "skip" };
+}
+
+function path(points, name, colourName, width) {
+  const color = colour(colourName);
+  return { ...points, name, mode: "lines+markers", line: { color, width }, marker: { color, size: 2 }, hoverinfo: "x+y" };
+}
+
+// A heat map needs every row and column, also those with no square in them.
+function errorSquares(squares) {
+  const steps = (values) => {
+    const [low, high] = [Math.min(...values) - report.square, Math.max(...values) + report.square];
+    return Array.from({ length: Math.round((high - low) / report.square) + 1 }, (_, i) => low + i * report.square);
+  };
+  const [x, y] = [steps(squares.map((square) => square.x)), steps(squares.map((square) => square.y))];
+  const byPlace = new Map(squares.map((square) => [`${square.x} ${square.y}`, square]));
+  const grid = (key) => y.map((row) => x.map((column) => byPlace.get(`${column} ${row}`)?.[key] ?? null));
+  return {
+    type: "heatmap", x, y, z: grid("error"), customdata: grid("frames"), hoverongaps: false,
+    hovertemplate: "%{z:.2f} m over %{customdata} frames<extra></extra>",
+    zmin: 0, zmax: Math.max(0.5, ...squares.map((square) => square.error)), colorscale: ERROR_COLOURS,
+    colorbar: { ticksuffix: " m", thickness: 12, outlinewidth: 0 },
+  };
+}
+
+function showMaps() {
+  const recording = shownRecording();
+  const room = report.rooms[recording.room];
+  const outline = dots(room.outline, "Room", "room", 3);
+  const radios = {
+    ...recording.radios, name: "Radios", mode: "markers+text", textposition: "top center", cliponaxis: false,
+    marker: { color: colour("ink"), symbol: "triangle-up", size: 12 }, hoverinfo: "x+y",
+  };
+  const layout = () => ({ xaxis: axis("x (m)"), yaxis: axis("y (m)", { scaleanchor: "x" }), showlegend: true });
+  const paths = [path(recording.people, "True people", "faint", 4), path(recording.tracks, "From WiFi", "drawn", 1.2)];
+  plot("tracks", [outline, ...paths, radios], layout());
+
+  const squares = room.squares.length ? [errorSquares(room.squares)] : [];
+  const annotations = room.squares.length ? [] : [message("Nobody is in view")];
+  const trained = dots(room.trained, "People in training", "neighbour", 3);
+  plot("errors", [...squares, { ...outline }, trained, { ...radios }], { ...layout(), annotations });
+  byId("no-radios").hidden = recording.radios.x.length > 0;
 }
 
 function showTimeline() {
-  const timeline = report.timelines[byId("timed-recording").selectedIndex];
-  const lines = [["predicted", 2.5], ["quiet", 1.2], ["shuffled", 1], ["neighbour", 1.2]];
-  const traces = timeline[byId("timed-figure").value].map((y, i) => ({
-    x: timeline.seconds, y, name: report.methods[i], mode: "lines", zorder: i ? 0 : 1,
-    line: { color: colour(lines[i][0]), width: lines[i][1] },
-  }));
-  const empty = traces[0].y.every((error) => error === null);
-  const annotations = empty ? [{ text: "Nobody is in view", xref: "paper", yref: "paper", showarrow: false }] : [];
-  const layout = { xaxis: axis("seconds"), yaxis: axis("metres", { rangemode: "tozero" }), annotations };
-  Plotly.react("timeline", traces, chartLayout(layout), plotConfig);
+  const { timeline } = shownRecording();
+  const key = byId("timed-figure").value;
+  if (!key) return;
+  const traces = timeline[key].map((y, method) => {
+    const [colourName, width] = METHOD_LINES[method];
+    return {
+      x: timeline.seconds, y, name: report.methods[method], mode: "lines", line: { color: colour(colourName), width },
+      zorder: method === 0 ? 1 : 0,
+      connectgaps: key === "chamfer_m", // only some frames have it
+    };
+  });
+  const withheld = timeline.seconds.filter((_, i) => timeline.withheld[i] > 0);
+  traces.push(dots({ x: withheld, y: withheld.map(() => 0) }, "Withheld", "ink", 6));
+  const measured = traces[0].y.some((error) => error !== null);
+  plot("timeline", traces, {
+    xaxis: axis("time (s)"), yaxis: axis("error (m)", { rangemode: "tozero" }), hovermode: "x unified",
+    annotations: measured ? [] : [message("This recording does not have this figure")],
+  });
+  byId("timed-recording").textContent = `in ${byId("recording").value}, as chosen above`;
 }
 
-function showWorst(figure, rank) {
-  const index = clouds.played + rank;
-  const frame = clouds.frames[index];
-  figure.querySelector("small").textContent = frame.label;
-  figure.querySelector("button").onclick = () => {
-    play(false);
-    show(index);
-    byId("player").scrollIntoView({ block: "center" });
-  };
-  const traces = [["room", "room", 2], ["person", "person", 3.5], ["predictedPerson", "predicted", 3.5]].map(
-    ([part, name, size]) => {
-      const { x, y } = decode(frame[part]);
-      return { x: y, y: x, mode: "markers", marker: { color: colour(name), size } };
-    });
-  const [xRange, yRange] = clouds.bounds;
-  Plotly.newPlot(figure.querySelector("div"), traces, chartLayout({
-    showlegend: false, margin: { l: 40, r: 8, t: 8, b: 36 },
-    xaxis: axis("y (m)", { range: [yRange[1], yRange[0]] }), yaxis: axis("x (m)", { range: xRange, scaleanchor: "x" }),
-  }), { ...plotConfig, staticPlot: true });
+function showWorstFrames() {
+  document.querySelectorAll(".worst figure").forEach((figure, rank) => {
+    const worst = report.worst[rank];
+    const clip = playback.clips[worst.clip];
+    const frame = clip.frames[worst.frame];
+    figure.querySelector("small span").textContent = frame.label;
+    const layers = [LAYERS.trueRoom, LAYERS.truePeople, LAYERS.drawnPeople];
+    drawView(figure.querySelector("canvas"), clip, frame, layers, CAMERA_ABOVE);
+    figure.querySelector("button").onclick = () => {
+      showClip(worst.clip);
+      play(true);
+      byId("player").scrollIntoView({ block: "center" });
+    };
+  });
+}
+
+function showRecordingsTable() {
+  for (const body of byId("recordings").tBodies) body.hidden = body.dataset.figure !== byId("figure").value;
 }
 
 function showTraining() {
-  const curve = (key, name, more) => ({
-    x: report.history.map((row) => row.step), y: report.history.map((row) => row[key]),
-    name: key, mode: "lines+markers", line: { color: colour(name) }, ...more,
+  const curve = (key, name, colourName, yaxis) => ({
+    x: report.history.map((check) => check.step), y: report.history.map((check) => check[key]),
+    name, yaxis, mode: "lines+markers", line: { color: colour(colourName) },
   });
-  // The two need not be in the same units, so each has its own axis.
-  Plotly.newPlot("training", [curve("training", "quiet"), curve("validation", "predicted", { yaxis: "y2" })], chartLayout({
-    xaxis: axis("step"), yaxis: axis("training loss"),
-    yaxis2: axis("validation", { overlaying: "y", side: "right", showgrid: false, tickmode: "auto" }),
-  }), plotConfig);
+  const traces = [curve("training", "Training loss", "quiet", "y"), curve("validation", "Validation error", "drawn", "y2")];
+  const { step } = report.kept;
+  plot("training", traces, {
+    xaxis: axis("training steps"),
+    yaxis: axis("training loss (no unit)"),
+    yaxis2: axis("validation error (m)", { overlaying: "y", side: "right", showgrid: false, tickmode: "auto" }),
+    shapes: [{ type: "line", x0: step, x1: step, yref: "paper", y0: 0, y1: 1, line: { dash: "dot", width: 1.5 } }],
+    annotations: [{ text: "These weights were kept", x: step, yref: "paper", y: 0.9, ax: -90, ay: 0, bgcolor: "white" }],
+    margin: { l: 56, r: 60, t: 10, b: 45 }, hovermode: "x unified",
+  });
 }
 
-byId("figure").onchange = showRecordings;
-byId("timed-recording").onchange = byId("timed-figure").onchange = showTimeline;
-showRecordings();
+byId("recording").onchange = () => { showMaps(); showTimeline(); };
+byId("timed-figure").onchange = showTimeline;
+byId("figure").onchange = showRecordingsTable;
+addEventListener("resize", showWorstFrames);
+showMaps();
 showTimeline();
-document.querySelectorAll(".worst figure").forEach(showWorst);
+showWorstFrames();
+showRecordingsTable();
 if (report.history.length) showTraining();

@@ -1,0 +1,82 @@
+"""What the baselines draw, from the examples that training kept."""
+
+from collections.abc import Sequence
+from statistics import mode
+from typing import NamedTuple
+
+import numpy as np
+
+from csi2pc_model.dataset.pairs import Pairs
+from csi2pc_model.dataset.rooms import room_of, room_overlap
+from csi2pc_model.evaluation.figures import FIXED_EMPTY, FIXED_PERSON, FIXED_WHOLE
+from csi2pc_model.evaluation.frames import DrawnFrame, TrueRoom, track_at
+from csi2pc_model.evaluation.metrics import Cloud
+from csi2pc_model.training.examples import Examples, RoomExamples, same_room
+from csi2pc_model.training.retrieval import window_key
+from csi2pc_model.truth.background import join
+from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.voxels import from_above
+
+
+class ScoredRoom(NamedTuple):
+    """A room of the recordings that are scored."""
+
+    surfaces: Points  # as their teacher sees them, if it does
+    examples: RoomExamples  # of the training room that is most like it
+    known: bool  # whether that is this very room
+
+    def fixed_during(self, pairs: Pairs) -> Points:
+        """Furniture counts as fixed both where it stands now and where it stood in training."""
+        return join([pairs.room, self.examples.room]) if self.known else pairs.room
+
+
+def match_room(recordings: Sequence[Pairs], examples: Examples) -> ScoredRoom:
+    """The teacher tells the baselines which training room they are in. The model has to find that out from CSI."""
+    surfaces = room_of(recordings)
+    closest = max(examples.rooms, key=lambda training: room_overlap(*_comparable(surfaces, training.room)))
+    return ScoredRoom(surfaces, closest, same_room(*_comparable(surfaces, closest.room)))
+
+
+def _comparable(a: Points, b: Points) -> tuple[Points, Points]:
+    """A 2D laser's outline of a room can be compared with a 3D scan only from above."""
+    if a[:, 2].any() and b[:, 2].any():
+        return a, b
+    return from_above(a), from_above(b)
+
+
+class Baselines:
+    """For one recording."""
+
+    def __init__(self, examples: RoomExamples, window_s: float, room: TrueRoom) -> None:
+        self._examples, self._window_s, self._room = examples, window_s, room
+        clouds = examples.fixed
+        postures = [person.posture for people in examples.people for person in people]
+        tracks = [track_at(place, mode(postures)) for place in clouds.places]
+        self.fixed = {
+            FIXED_WHOLE: room.drawn_frame(clouds.whole, tracks),
+            FIXED_PERSON: room.drawn_frame(join([clouds.empty, clouds.people]), tracks),
+            FIXED_EMPTY: room.drawn_frame(clouds.empty, []),
+        }
+
+    def nearest_neighbours(self, pairs: Pairs, frames: Sequence[int]) -> list[DrawnFrame]:
+        keys = [window_key(pairs.window_at(frame, self._window_s), self._examples.basis) for frame in frames]
+        numbers = self._examples.nearest(np.stack(keys))
+        drawn = {number: self._example(number) for number in set(numbers)}
+        return [drawn[number] for number in numbers]
+
+    def mean_bodies(self, places: Points) -> Points:
+        """The moving points of one and the same body at each of these places."""
+        return self._off_the_room(join([self._examples.fixed.body + from_above(place) for place in places]))
+
+    def _example(self, number: int) -> DrawnFrame:
+        people, empty = self._examples.people[number], self.fixed[FIXED_EMPTY]
+        bodies = join([person.body() for person in people])
+        return DrawnFrame(
+            tracks=[track_at(person.place, person.posture) for person in people],
+            places=join([person.place[None] for person in people]),
+            whole=Cloud(join([empty.whole.points, bodies])),
+            moving=Cloud(join([empty.moving.points, self._off_the_room(bodies)])),
+        )
+
+    def _off_the_room(self, points: Points) -> Points:
+        return points[self._room.background.moving(points)]
