@@ -72,6 +72,8 @@ def test_a_trackers_gap_is_not_bridged(bag):
         ("time,x,y\n14:05:00,1,2\n14:05:09,3,2\n", "do not overlap"),
         ("time,x,y,z\n0,0,1,0.1\n9,1,1,5\n", "y seems to be up"),
         ("time,x,y\n", "no rows"),
+        ("time,x,y\n#REF!,1,2\n1,1,2\n2,1,2\n", "line 2"),
+        ("time,x,y,person\n0,1,2,ann.\n1,1,2,ann\n2,1,2,ann\n", "one row for the person 'ann.'"),
     ],
 )
 def test_what_is_ambiguous_or_wrong_is_refused(bag, text, cause):

@@ -12,10 +12,12 @@ class RateLimiter:
         self._watch = JumpWatch()
 
     def due(self, stamp_ns: int) -> bool:
-        if self._watch.jumped(stamp_ns) or self._next_ns is None or stamp_ns >= self._next_ns + 2 * self._period_ns:
-            self._next_ns = stamp_ns
+        jumped = self._watch.jumped(stamp_ns)
+        if jumped or self._next_ns is None or stamp_ns >= self._next_ns + 2 * self._period_ns:
+            self._next_ns = stamp_ns  # start afresh: at the first packet, and after a jump or a gap
         if stamp_ns < self._next_ns:
             return False
-        # Counting from when this one was due keeps jitter from adding up; the second term rules out a burst.
+        # Count from when this one was due, so that jitter does not add up. But after a late packet, wait at least
+        # two thirds of a period, so that two are never due in a burst.
         self._next_ns = max(self._next_ns + self._period_ns, stamp_ns + self._period_ns * 2 // 3)
         return True

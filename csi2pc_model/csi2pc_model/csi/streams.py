@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, starmap
+from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from csi2pc_model.csi.packet import Packet, Stream
 from csi2pc_model.errors import InputError
 
 BLOCK_PACKETS = 128  # few enough to stay in the processor's cache
-LATE_PACKETS = 16  # this many in a row from before a window mean that it has been passed
+LATE_PACKETS = 16  # a search back through packets ends after this many in a row that are too old
 
 
 class Trace(NamedTuple):
@@ -51,7 +51,10 @@ def choose_streams(counts: Counter[Stream], wanted: Sequence[Stream] | None = No
     """The match for each wanted stream or, with none wanted, each receiver's dominant stream."""
     heard = _busiest_first(counts)
     if wanted is None:
-        return sorted({stream.receiver: stream for stream in reversed(heard)}.values())
+        dominant: dict[str, Stream] = {}
+        for stream in heard:
+            dominant.setdefault(stream.receiver, stream)
+        return sorted(dominant.values())
     chosen = []
     for want in wanted:
         match = best_match(counts, want, by_name=len(wanted) > 1)
@@ -87,12 +90,14 @@ def _mismatch(want: Stream, heard: list[Stream]) -> str:
 
 def by_stream(packets: Iterable[Packet]) -> dict[Stream, list[Packet]]:
     groups: defaultdict[tuple, list[Packet]] = defaultdict(list)
-    last = None
-    for packet in packets:  # this key is several times cheaper than Packet.stream, and cheaper to compare than to hash
+    last_key = None
+    for packet in packets:
+        # This key is several times cheaper than Packet.stream, and cheaper to compare with the last than to look up.
         key = packet.receiver, packet.transmitter, packet.values.shape, packet.tones.tobytes(), packet.centre_hz
-        if key != last:
-            last, add = key, groups[key].append
-        add(packet)
+        if key != last_key:
+            last_key = key
+            group = groups[key]
+        group.append(packet)
     return {group[0].stream: group for group in groups.values()}
 
 
@@ -132,7 +137,8 @@ def usable_stamps(packets: Iterator[Packet]) -> dict[Stream, NDArray[np.int64]]:
 def in_traces(packets: Iterator[Packet]) -> Iterator[Trace]:
     """Any number of packets, as a succession of short traces."""
     while block := list(islice(packets, BLOCK_PACKETS)):
-        yield from starmap(stack, by_stream(block).items())
+        for stream, of_stream in by_stream(block).items():
+            yield stack(stream, of_stream)
 
 
 def window(packets: Sequence[Packet], wanted: Sequence[Stream] | None, seconds: float) -> list[Trace]:
@@ -142,7 +148,8 @@ def window(packets: Sequence[Packet], wanted: Sequence[Stream] | None, seconds: 
     """
     if not len(packets):
         raise InputError("CSI", "there are no packets")
-    span_ns, last_ns = round(seconds * 1e9), packets[-1].stamp_ns
+    span_ns = round(seconds * 1e9)
+    last_ns = packets[-1].stamp_ns
     groups = by_stream(_since(packets, last_ns - span_ns))
     chosen = choose_streams(Counter({stream: len(group) for stream, group in groups.items()}), wanted)
     end_ns = max(packet.stamp_ns for packet in groups[chosen[0]])
@@ -150,9 +157,8 @@ def window(packets: Sequence[Packet], wanted: Sequence[Stream] | None, seconds: 
         groups = by_stream(_since(packets, end_ns - span_ns))
     traces = []
     for stream in chosen:
-        _, stamps, values = usable(stack(stream, groups[stream]))
-        part = window_slice(stamps, end_ns, seconds)
-        traces.append(Trace(stream, stamps[part], values[part]))
+        trace = usable(stack(stream, groups[stream]))
+        traces.append(trace.part(window_slice(trace.stamps, end_ns, seconds)))
     if not len(traces[0].stamps):
         raise InputError("CSI", "the newest packets hold only zeros or NaN")
     return traces
@@ -160,23 +166,26 @@ def window(packets: Sequence[Packet], wanted: Sequence[Stream] | None, seconds: 
 
 def window_slice(stamps: NDArray[np.int64], end_ns: int, seconds: float) -> slice:
     """Where `end - seconds < stamp <= end`."""
-    return slice(*stamps.searchsorted((end_ns - round(seconds * 1e9), end_ns), "right").tolist())
+    start, stop = stamps.searchsorted((end_ns - round(seconds * 1e9), end_ns), "right").tolist()
+    return slice(start, stop)
 
 
 def _since(packets: Sequence[Packet], start_ns: int) -> list[Packet]:
     """The packets stamped after `start_ns` and since the last jump back. Older ones are not visited."""
     kept = []
-    passed = 0
+    too_old = 0  # in a row
     later: dict[str, tuple[int, int]] = {}  # each receiver's next two stamps
     for packet in reversed(packets):
         stamp = packet.stamp_ns
         following, after_that = later.get(packet.receiver) or (stamp, stamp)
-        if stamp - following > JUMP_NS and stamp - after_that > JUMP_NS:  # as in JumpWatch, it takes two
+        if stamp - following > JUMP_NS and stamp - after_that > JUMP_NS:  # one early packet is no jump
             break
         later[packet.receiver] = stamp, following
         if stamp > start_ns:
             kept.append(packet)
-            passed = 0
-        elif (passed := passed + 1) == LATE_PACKETS:
-            break
+            too_old = 0
+        else:
+            too_old += 1
+            if too_old == LATE_PACKETS:
+                break
     return kept[::-1]

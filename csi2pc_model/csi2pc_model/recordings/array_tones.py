@@ -29,7 +29,8 @@ def without_empty_bins(values: Values, tone_order: str, like_esp32: bool) -> tup
             for layout in layouts(mode, tone_order):
                 bins = layout.places[0, 0, ::2] // 2
                 if len(layout.nulls) and quiet[layout.nulls].mean() > 0.8 and quiet[bins].mean() < 0.1:
-                    return values[..., bins], layout.tones, layout.bandwidth_hz
+                    used = amplitudes[bins] > 0
+                    return values[..., bins[used]], layout.tones[used], layout.bandwidth_hz
     if count in BY_FFT_SIZE:
         return _fft_bins(values, amplitudes, quiet, tone_order)
     if count in BY_TONE_COUNT:

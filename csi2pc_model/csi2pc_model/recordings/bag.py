@@ -7,8 +7,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from csi2pc_model.csi.clocks import JumpRemover
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
@@ -18,6 +16,7 @@ from csi2pc_model.recordings.bag_contents import read_contents
 from csi2pc_model.recordings.bag_format import CSI_TYPE, SENSOR_FRAME, TF_TYPE, Note
 from csi2pc_model.recordings.bag_storage import raw_messages
 from csi2pc_model.recordings.bag_truth import CsiClock, TruthPass, packet_stamp
+from csi2pc_model.recordings.choosing import best_teachers, default_frame, level_by_transforms
 from csi2pc_model.recordings.decoding import decode
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.recording import Recording
@@ -25,8 +24,6 @@ from csi2pc_model.recordings.topics import RawMessage
 from csi2pc_model.truth.scan import Observation
 from csi2pc_model.truth.teachers import PARSERS, with_z_up
 from csi2pc_model.truth.transforms import TimedTransforms, TransformHistory
-
-OPTICAL_UP = np.array([0.0, -1.0, 0.0])  # in a level camera's optical frame, by REP 103
 
 
 class Bag(Recording):
@@ -60,15 +57,13 @@ class Bag(Recording):
                 self._truth_fault = error
 
     def _choose_teacher(self, topics: list[str]) -> None:
-        """A 3D cloud teaches the most, so a bag's only cloud is taken whatever else it has."""
-        teachers = {topic: PARSERS[self.contents.types[topic]].teacher for topic in topics}
-        clouds = [topic for topic in topics if teachers[topic] == "cloud"]
-        if len(clouds or topics) > 1:
-            if clouds == topics:
-                raise InputError(self.path, f"has clouds on {', '.join(clouds)}; choose one", "lidar_topic")
-            raise InputError(self.path, f"has truth on {self.contents.listing(topics)}; choose one", "lidar_topic")
-        (self.truth_topic,) = clouds or topics
-        self.teacher = teachers[self.truth_topic]
+        best = best_teachers({topic: self.contents.types[topic] for topic in topics})
+        teacher = PARSERS[self.contents.types[best[0]]].teacher
+        if len(best) > 1:
+            all_clouds = teacher == "cloud" and best == topics
+            found = f"clouds on {', '.join(topics)}" if all_clouds else f"truth on {self.contents.listing(topics)}"
+            raise InputError(self.path, f"has {found}; choose one", "lidar_topic")
+        self.truth_topic, self.teacher = best[0], teacher
         self.observation_count = self.contents.counts[self.truth_topic]
         others = [topic for topic in topics if topic != self.truth_topic]
         if others:
@@ -79,29 +74,16 @@ class Bag(Recording):
         first = _decoded(self.contents.first_message([self.truth_topic]))
         own = first.header.frame_id if first else self.frame_id
         history = self.contents.transform_history(own)
-        if self.options.frame:
-            self.frame_id = self.options.frame
-        elif own == SENSOR_FRAME:  # in our own bags
-            self.frame_id = history.ancestry(own)[:2][-1]
-        elif history.has_moved(own):
-            self.frame_id = history.fixed_frame(own)
+        self.frame_id = self.options.frame or default_frame(history, own) or self.frame_id
+        if not self.options.frame and own != SENSOR_FRAME and history.has_moved(own):
             self.notices.add(f"the frame {own} moves, so /tf takes the truth into {self.frame_id}")
-        else:
-            self.frame_id = own or self.frame_id
 
         if (own or self.options.frame) and not history.joins(own, self.frame_id):
             cause = f"/tf_static and /tf do not lead from the truth's frame {own!r} to {self.frame_id!r}"
             raise InputError(self.path, f"{cause}; choose one of {', '.join(sorted({own, *history.frames}))}", "frame")
         if self.contents.note or not (history.is_static(own) and history.is_static(self.frame_id)):
             self.tf_topics = self.contents.moving_tf_topics
-
-        up = history.up(self.frame_id)
-        if up is None and self.teacher == "positions" and "optical" in self.frame_id:
-            up = OPTICAL_UP  # a cloud would show its floor, but positions show none
-        if up is not None:
-            from csi2pc_model.truth.levelling import rotation_to_level  # slow to import, and `read_csi` seldom needs it
-
-            self.to_level = rotation_to_level(up)
+        self.to_level = level_by_transforms(history, self.frame_id, self.teacher)
 
     def files(self) -> list[str]:
         return [str(file) for file in self.contents.files]

@@ -4,6 +4,7 @@ A killed recorder leaves no metadata.yaml, so nothing here depends on it.
 """
 
 import shutil
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -12,9 +13,14 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from csi2pc_model.errors import InputError
-from csi2pc_model.recordings.mcap_reader import McapReader, zstd
+from csi2pc_model.recordings.mcap_reader import McapReader
 from csi2pc_model.recordings.sqlite_reader import SqliteReader
 from csi2pc_model.recordings.topics import MAX_RECORD_BYTES, RawMessage
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 UNFINISHED = "unfinished bag file, read as far as it goes (csi2pc convert makes it whole)"
 

@@ -19,8 +19,8 @@ from csi2pc_model.recordings.bag_format import (
 from csi2pc_model.truth.clouds import MAX_RANGE_M
 from csi2pc_model.truth.laser import laser_beams
 from csi2pc_model.truth.scan import Observation, Points, Positions
-from csi2pc_model.truth.teachers import CLOUD_TYPE, LASER_TYPE, POSES_TYPE, transformed
-from csi2pc_model.truth.transforms import Transform
+from csi2pc_model.truth.teachers import CLOUD_TYPE, LASER_TYPE, POSES_TYPE
+from csi2pc_model.truth.transforms import Transform, moved
 
 _FLOAT32 = 7  # in PointField
 
@@ -41,7 +41,7 @@ def observation_messages(observation: Observation, frame_id: str) -> list[tuple[
     if observation.pose is not None and not np.array_equal(observation.pose, np.eye(4)):
         pose = Transform.from_matrix(frame_id, SENSOR_FRAME, observation.pose)
         messages.append((MOVING_TF_TOPIC, tf_message(stamp_ns, [pose])))
-        points, frame_id = transformed(points, np.linalg.inv(observation.pose)), SENSOR_FRAME
+        points, frame_id = moved(points, np.linalg.inv(observation.pose).astype(np.float64)), SENSOR_FRAME
     header = header_message(stamp_ns, frame_id)
     if observation.planar:
         return [*messages, (LASER_TOPIC, _laser_message(header, points))]

@@ -18,7 +18,8 @@ def csi_packet(message: Any) -> Packet:
     """The packet in a csi2pc_msgs/Csi. It shares the message's memory."""
     tones, parts = np.asarray(message.tones, np.int16), np.asarray(message.values, np.float32)
     chains = message.receive_count * message.transmit_count
-    if fault := shape_fault(chains, tones[: MAX_TONES + 1].tobytes()):
+    fault = shape_fault(chains, tones[: MAX_TONES + 1].tobytes())  # cut, since its answers are cached by the bytes
+    if fault:
         raise InputError("Csi message", fault)
     if len(parts) != 2 * chains * len(tones):
         raise InputError("Csi message", "the number of values does not match the antennas and tones")

@@ -9,12 +9,14 @@ from contextlib import suppress
 from functools import cache
 from itertools import groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csi2pc_model.csi.packet import MAX_CHAINS, MAX_TONES, Packet
 from csi2pc_model.csi.streams import BLOCK_PACKETS, Trace
+from csi2pc_model.csi.tones import HT20, HT40, tone_array
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.matfile import real_arrays
 from csi2pc_model.recordings.options import ReadOptions
@@ -29,9 +31,14 @@ MAX_FRAME_BYTES = 64 << 20
 FILES_AHEAD = 300
 
 Real = NDArray[np.floating]
-Listed = tuple[int, str, str]  # a frame's last stamp, name and file
 
-_FRAME = re.compile(r"frame([0-9]{1,9})\.(mat|bin)")
+_FRAME = re.compile(r"(?P<name>frame(?P<number>[0-9]{1,9}))\.(?P<suffix>mat|bin)")
+
+
+class FrameFile(NamedTuple):
+    end_ns: int  # the frame's last stamp
+    name: str  # such as frame001
+    file: str  # a Path for each of MM-Fi's 640,000 files would be slow
 
 
 def is_action(folder: Path) -> bool:
@@ -45,7 +52,8 @@ def mmfi_recording(folder: Path, options: ReadOptions, name: str) -> Recording:
         if not re.fullmatch(letter + "[0-9]+", part):
             break
         parts.insert(0, part)
-    labels = Labels(*[""] * (3 - len(parts)), *parts)
+    room, subject, action = ["", "", "", *parts][-3:]
+    labels = Labels(room, subject, action)
     teacher: Teacher = "cloud" if (folder / LIDAR_FOLDER).is_dir() else ""
     return Action("/".join(parts) or name, path=folder, options=options, format="mm-fi", labels=labels, teacher=teacher)
 
@@ -56,10 +64,10 @@ class Action(Recording):
     path: Path
 
     def files(self) -> list[str]:
-        return [file for _, _, file in self._listing(CSI_FOLDER, "mat") + self._listing(LIDAR_FOLDER, "bin")]
+        return [frame.file for frame in self._listing(CSI_FOLDER, "mat") + self._listing(LIDAR_FOLDER, "bin")]
 
     def frames(self) -> list[tuple[str, int]]:
-        return [(name, end_ns) for end_ns, name, _ in self._listing(CSI_FOLDER, "mat")]
+        return [(frame.name, frame.end_ns) for frame in self._listing(CSI_FOLDER, "mat")]
 
     def packets(self) -> Iterator[Packet]:
         for stamps, values in self._blocks():
@@ -70,16 +78,21 @@ class Action(Recording):
     def traces(self, show_progress: bool = False) -> Iterator[Trace]:
         """The same packets in blocks, which spares the cache a Python object for each."""
         for stamps, values in self._blocks():
-            yield Trace(Packet(values[0, :, None], mmfi_tones(values.shape[-1])[0], 0).stream, stamps, values)
+            tones, _ = mmfi_tones(values.shape[-1])
+            stream = Packet(values[0, :, None], tones, stamp_ns=0).stream
+            yield Trace(stream, stamps, values)
 
     def _blocks(self) -> Iterator[tuple[NDArray[np.int64], NDArray[np.complex64]]]:
-        for (packets, *_), alike in groupby(self._arrays(), key=lambda frame: frame[1].shape):
-            before_end = FRAME_NS * np.arange(packets)[::-1] // packets
+        """The stamps and values of a few frames at a time, all of one shape."""
+        for shape, alike in groupby(self._arrays(), key=lambda frame: frame[1].shape):
+            packets = shape[0]
+            before_end = FRAME_NS * np.arange(packets)[::-1] // packets  # a frame's packets are evenly spaced
             while block := list(islice(alike, max(BLOCK_PACKETS // packets, 1))):
                 ends, decibels, phases = zip(*block, strict=True)
                 yield np.subtract.outer(ends, before_end).ravel(), _complex(decibels, phases)
 
     def _arrays(self) -> Iterator[tuple[int, Real, Real]]:
+        """Each readable frame's last stamp, amplitude and phase. InputError if there is none."""
         listing = self._listing(CSI_FOLDER, "mat")
         first_fault = InputError(self.path / CSI_FOLDER, "holds no frames such as frame001.mat")
         with self.counting() as skipped:
@@ -87,16 +100,22 @@ class Action(Recording):
                 try:
                     yield end_ns, *_csi(_read(file))
                 except ValueError as error:
-                    first_fault = first_fault if skipped else InputError(file, str(error))
+                    if not skipped:
+                        first_fault = InputError(file, str(error))
                     skipped[f"CSI frame {error}"] += 1
             if skipped.total() == len(listing):
                 raise first_fault
-            if missing := (listing[-1][0] - listing[0][0]) // FRAME_NS + 1 - len(listing):
-                skipped["CSI frame is missing"] = missing
+            expected = (listing[-1].end_ns - listing[0].end_ns) // FRAME_NS + 1
+            if expected > len(listing):
+                skipped["CSI frame is missing"] = expected - len(listing)
 
     def observations(self) -> Iterator[Scan]:
         listing = self._listing(LIDAR_FOLDER, "bin")
-        size_step = cache(lambda: math.gcd(*(os.path.getsize(file) for _, _, file in listing)))
+
+        @cache
+        def size_step() -> int:
+            return math.gcd(*(os.path.getsize(frame.file) for frame in listing))
+
         with self.counting() as skipped:
             for end_ns, name, file in _fetched_ahead(listing):
                 try:
@@ -106,16 +125,20 @@ class Action(Recording):
                 except ValueError as error:
                     skipped[f"LiDAR frame {error}"] += 1
 
-    def _listing(self, modality: str, suffix: str) -> list[Listed]:
-        """The frames in order. Plain strings, since there are 640,000."""
-        folder = self.path / modality
-        names, prefix = sorted(os.listdir(folder)) if folder.is_dir() else [], f"{folder}/"
-        found = {int(match[1]): name for name in names if (match := _FRAME.fullmatch(name)) and match[2] == suffix}
-        return [((number + 1) * FRAME_NS, name[:-4], prefix + name) for number, name in sorted(found.items())]
+    def _listing(self, modality: str, suffix: str) -> list[FrameFile]:
+        """The frames in order of their numbers."""
+        folder = str(self.path / modality)
+        frames = {}
+        for entry in sorted(os.listdir(folder)) if os.path.isdir(folder) else []:
+            match = _FRAME.fullmatch(entry)
+            if match and match["suffix"] == suffix:
+                end_ns = (int(match["number"]) + 1) * FRAME_NS
+                frames[end_ns] = FrameFile(end_ns, match["name"], f"{folder}/{entry}")
+        return sorted(frames.values())
 
 
-def _fetched_ahead(listing: list[Listed]) -> Iterator[Listed]:
-    """Let the disk work on many files at once, where one after another would each wait for it."""
+def _fetched_ahead(listing: list[FrameFile]) -> Iterator[FrameFile]:
+    """Ask the kernel to read many files ahead, so that each read need not wait for the disk in turn."""
     for start in range(0, len(listing), FILES_AHEAD):
         batch = listing[start : start + FILES_AHEAD]
         if sys.platform == "linux":
@@ -132,7 +155,8 @@ def _fetched_ahead(listing: list[Listed]) -> Iterator[Listed]:
 def _read(file: str) -> bytes:
     try:
         with open(file, "rb", buffering=0) as stream:
-            if (size := os.fstat(stream.fileno()).st_size) > MAX_FRAME_BYTES:
+            size = os.fstat(stream.fileno()).st_size
+            if size > MAX_FRAME_BYTES:
                 raise ValueError(f"is over the limit of {MAX_FRAME_BYTES >> 20} MB")
             return stream.read(size)
     except OSError as error:
@@ -166,16 +190,20 @@ def _complex(decibels: Sequence[Real], phases: Sequence[Real]) -> NDArray[np.com
 @cache
 def mmfi_tones(count: int) -> tuple[NDArray[np.int16], float]:
     """The files do not number their tones. MM-Fi's 114 are 802.11n's at 40 MHz; others are taken as centred."""
-    gap, bandwidth_hz = {114: (2, 40e6), 56: (1, 20e6)}.get(count, (1, 0.0))
+    for plan in (HT20, HT40):
+        if count == len(plan.tones):
+            return plan.tones, plan.bandwidth_hz
     below = count // 2
-    return np.r_[1 - gap - below : 1 - gap, gap : gap + count - below].astype(np.int16), bandwidth_hz
+    return tone_array([*range(-below, 0), *range(1, count - below + 1)]), 0.0
 
 
 def _is_float32(data: bytes) -> bool:
     """Read as float32, the low halves of float64 numbers are all zero or of wild sizes; real coordinates are not."""
-    low_halves = memoryview(data)[: len(data) // 8 * 8].cast("I")[:: 2 * (len(data) // 512 + 1)]
-    plausible = [110 < (word >> 23 & 0xFF) < 137 for word in low_halves if 0 < word & 0x7FFFFFFF < 0x7F800000]
-    return sum(plausible) > max(0.8 * len(plausible), 5)  # exponents of 10 micrometres to 1 km
+    doubles = len(data) // 8
+    step = len(data) // 512 + 1  # a sample of up to 64 is enough
+    sizes = [abs(value) for value in memoryview(data)[: 8 * doubles].cast("f")[:: 2 * step]]
+    plausible = [1.5e-5 < size < 1024 for size in sizes if 0 < size < math.inf]  # in metres
+    return sum(plausible) > max(0.8 * len(plausible), 5)
 
 
 def _float32_cloud(data: bytes, size_step: int) -> Real:

@@ -12,12 +12,15 @@ MAX_LINES = 10
 
 
 def nothing_read(what: str, skipped: Counter[str]) -> str:
-    """Why a recording gave no CSI, or no LiDAR."""
+    """Why a recording gave no CSI, or no truth."""
     return f"has no usable {what} ({_tally(skipped)})" if skipped else f"has no {what}"
 
 
 def warnings_of(name: str, notices: Iterable[str], skipped: Counter[str]) -> list[str]:
-    return [f"{name}: {line}" for line in sorted(notices) + ([_tally(skipped)] if skipped else [])]
+    lines = sorted(notices)
+    if skipped:
+        lines.append(_tally(skipped))
+    return [f"{name}: {line}" for line in lines]
 
 
 def report(faults: list[InputError], notices: list[str], *, anything_left: bool) -> None:

@@ -31,12 +31,6 @@ class Plane(NamedTuple):
         return points @ self.normal.astype(np.float32) - self.offset
 
 
-def moved(points: Points, matrix: Matrix) -> Points:
-    if np.array_equal(matrix, np.eye(4)):
-        return points
-    return points @ matrix[:3, :3].T.astype(np.float32) + matrix[:3, 3].astype(np.float32)
-
-
 def find_floor(room: Points, bodies: Sequence[Points]) -> Plane | None:
     """The plane that people stand on. If they do not show it, the one that faces up by the frame's own axes."""
     planes = _bounding_planes(room)

@@ -12,12 +12,12 @@ from csi2pc_model.csi.rate_limiter import RateLimiter
 from csi2pc_model.files import cache_folder
 from csi2pc_model.truth.following import COASTING_S, Follower
 from csi2pc_model.truth.identities import Identities
-from csi2pc_model.truth.levelling import moved
 from csi2pc_model.truth.presence import History, Stay
 from csi2pc_model.truth.sampling import Sample
 from csi2pc_model.truth.scan import Matrix, Observation, Points, Positions, Scan
 from csi2pc_model.truth.survey import Survey
 from csi2pc_model.truth.tracks import middle
+from csi2pc_model.truth.transforms import moved
 from csi2pc_model.truth.truth import NO_POINTS, Moment, Person, Truth
 
 CLOUD_POINTS = 4096

@@ -7,11 +7,12 @@ from scipy.spatial import ConvexHull, KDTree
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.truth.free_space import FreeSpace
-from csi2pc_model.truth.levelling import Plane, find_floor, moved, rotation_to_level
+from csi2pc_model.truth.levelling import Plane, find_floor, rotation_to_level
 from csi2pc_model.truth.occupancy import Occupancy, surface_points
 from csi2pc_model.truth.sampling import DETAIL_M, Sample
 from csi2pc_model.truth.scan import Matrix, Points, Scan
 from csi2pc_model.truth.spots import find_spots, on_spots
+from csi2pc_model.truth.transforms import moved
 from csi2pc_model.truth.voxels import Mask, clusters, from_above, one_per_voxel, voxel_keys
 
 REACH_M = 25.0  # from the middle of the returns; WiFi senses nobody farther off

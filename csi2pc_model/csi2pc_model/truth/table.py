@@ -38,6 +38,10 @@ class Route(NamedTuple):
     stamps: NDArray[np.int64]
     places: NDArray[np.float64]  # (row, xyz), with x and y NaN where a row says that they are gone
 
+    @property
+    def tracked(self) -> bool:
+        return len(self.stamps) > 2 and bool(np.median(np.diff(self.stamps)) < TRACKED_NS)
+
     def at(self, stamps: NDArray[np.int64]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """The place at each time, NaN while the person is away; and whether a tracker had lost them then."""
         before = (self.stamps.searchsorted(stamps, "right") - 1).clip(min=0)
@@ -48,8 +52,7 @@ class Route(NamedTuple):
         end = np.where(np.isnan(end), start, end)  # stay at the last waypoint until a row says "gone"
         places = start + share[:, None] * (end - start)
         places[(stamps < self.stamps[0]) | (stamps > self.stamps[-1])] = np.nan
-        tracked = len(self.stamps) > 2 and np.median(np.diff(self.stamps)) < TRACKED_NS
-        return places, tracked & (gaps > LOST_NS) & (share > 0) & ~np.isnan(places[:, 0])
+        return places, self.tracked & (gaps > LOST_NS) & (share > 0) & ~np.isnan(places[:, 0])
 
 
 class Table(NamedTuple):
@@ -98,12 +101,15 @@ def read_table(file: Path) -> Table:
     if len(rows) > MAX_PEOPLE:
         raise InputError(file, f"is over the limit of {MAX_PEOPLE} people")
     routes = [_route(file, of_person) for of_person in rows.values()]
+    lone = [person for person, of_person in rows.items() if len(of_person) == 1]
+    if lone and not any(route.tracked for route in routes):
+        raise InputError(file, f"has only one row for the person {lone[0]!r}; give two waypoints, or mend the name")
     return Table(routes, min(int(route.stamps[0]) for route in routes), max(int(route.stamps[-1]) for route in routes))
 
 
 def _holds_data(cells: list[str]) -> bool:
-    """Empty rows, comments and a repeated header do not."""
-    if not "".join(cells).strip() or cells[0].startswith("#"):
+    """Empty rows, comments and a repeated header do not. A spreadsheet's error, such as #REF!, is no comment."""
+    if not "".join(cells).strip() or cells[0].startswith("# "):
         return False
     return cells[0][:1].isdigit() or not header_columns(cells)
 

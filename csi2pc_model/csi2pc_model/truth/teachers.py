@@ -13,6 +13,7 @@ from csi2pc_model.truth.clouds import Box, cloud_points, inside, livox_points, r
 from csi2pc_model.truth.laser import laser_points
 from csi2pc_model.truth.positions import point_places, pose_array_places, pose_places
 from csi2pc_model.truth.scan import Matrix, Observation, Points, Positions, Scan
+from csi2pc_model.truth.transforms import moved
 
 Teacher = Literal["cloud", "laser", "positions", ""]
 
@@ -58,9 +59,9 @@ def observe(kind: str, message: Any, stamp_ns: int) -> Observation:
 def in_frame(observation: Observation, matrix: Matrix, crop: Box | None = None) -> Observation:
     """An observation from `observe`, moved by `matrix` and then cropped."""
     if isinstance(observation, Scan):
-        return observation._replace(points=inside(transformed(observation.points, matrix), crop), pose=matrix)
+        return observation._replace(points=inside(moved(observation.points, matrix), crop), pose=matrix)
     no_height = np.isnan(observation.places[:, 2])
-    places = transformed(np.nan_to_num(observation.places), matrix)
+    places = moved(np.nan_to_num(observation.places), matrix)
     places[no_height, 2] = np.nan
     return observation._replace(places=inside(places, crop))
 
@@ -73,7 +74,7 @@ def with_z_up(observations: Iterable[Observation], to_level: Matrix | None, subj
     count, total, squares = 0, np.zeros(3), np.zeros(3)
     for observation in observations:
         if isinstance(observation, Positions):
-            places = observation.places if to_level is None else transformed(observation.places, to_level)
+            places = observation.places if to_level is None else moved(observation.places, to_level)
             places = places[~np.isnan(places[:, 2])].astype(np.float64)
             count += len(places)
             total += places.sum(axis=0)
@@ -83,9 +84,3 @@ def with_z_up(observations: Iterable[Observation], to_level: Matrix | None, subj
     if z_variance > ROAMING_M**2 and z_variance > 4 * y_variance:
         advice = "set the tracker's up axis to z, or record a static transform from a frame with z up"
         raise InputError(subject, f"has people who roam along z, so y seems to be up; {advice}")
-
-
-def transformed(points: Points, matrix: Matrix) -> Points:
-    if np.array_equal(matrix, np.eye(4)):
-        return points
-    return (points @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csi2pc_model.csi.clocks import JUMP_NS
-from csi2pc_model.truth.scan import Matrix
+from csi2pc_model.truth.scan import Matrix, Points
 
 KEEP_NS = 10_000_000_000  # of each moving transform's past
 LONGEST_GAP_NS = 1_500_000_000  # between two transforms that differ, for a pose to be interpolated
@@ -167,6 +167,12 @@ class TransformHistory:
                 return None
             matrix = transform.matrix() @ matrix
         return matrix
+
+
+def moved(points: Points, matrix: Matrix) -> Points:
+    if np.array_equal(matrix, np.eye(4)):
+        return points
+    return points @ matrix[:3, :3].T.astype(np.float32) + matrix[:3, 3].astype(np.float32)
 
 
 def frame_matrix(transforms: Iterable[Transform], source: str, target: str) -> Matrix | None:
