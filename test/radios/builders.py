@@ -85,10 +85,10 @@ def intel_csi(values):
     return pack_bits(fields)
 
 
-def intel(values, time_us=1, antennas=(0, 1, 2), rate=0x101):
+def intel(values, time_us=1, antennas=(0, 1, 2), rate=0x101, order=">"):
     csi, permutation = intel_csi(values), sum(antenna << 2 * chain for chain, antenna in enumerate(antennas))
     body = struct.pack("<IH2x8BHH", time_us, 1, *values.shape[:2], 40, 0, 0, 161, 30, permutation, len(csi), rate) + csi
-    return struct.pack(">HB", 1 + len(body), 0xBB) + body
+    return struct.pack(order + "HB", 1 + len(body), 0xBB) + body
 
 
 def intel_frame(mac):
@@ -112,7 +112,7 @@ def segment(name, version, body):
     return struct.pack("<I", len(inside)) + inside
 
 
-def picoscenes(device, shape, csi, time_us=1, version=7, basic=6, antennas=0x24, offset=0, after=b""):
+def picoscenes(device, shape, csi, time_us=1, version=7, basic=6, antennas=0x24, offset=0, after=b"", firmware_us=None):
     """`shape` is (receive, transmit, tone)."""
     status = struct.pack("<HQ", device, time_us) + struct.pack("<Q", 1_700_000_000 * 10**9) * (basic >= 4)
     status += {
@@ -127,6 +127,9 @@ def picoscenes(device, shape, csi, time_us=1, version=7, basic=6, antennas=0x24,
     head += bytes(9 * (version >= 5)) + struct.pack("<QIH3B", 20_000_000, 312_500, *shape[::-1], 0)
     head += b"\1\0" * (version >= 3) + bytes([antennas]) + struct.pack("<h", offset) * (version >= 2)
     segments = segment(b"RxSBasic", basic, status) + segment(b"ExtraInfo", 1, bytes(20))
+    if firmware_us is not None:
+        firmware = struct.pack("<H88xI180x", 272, firmware_us)
+        segments = segment(b"RxSBasic", basic, status) + segment(b"MVMExtra", 1, firmware)
     segments += segment(b"CSI", version, head + struct.pack("<I", len(csi)) + csi + after)
     counts = struct.pack("<HBH", 2, 3, 1) if version >= 6 else struct.pack("<HB", 1, 3)
     frame = struct.pack("<I", 30) * (version >= 6) + wifi_frame()
@@ -148,10 +151,14 @@ def udp_packet(payload, link=b"\xff" * 6 + b"NEXMON\x08\0"):
 
 
 def pcap(datagrams, writer=dpkt.pcap.Writer, step_s=0.001, **link):
+    return pcap_of_frames([udp_packet(datagram, **link) for datagram in datagrams], writer, step_s)
+
+
+def pcap_of_frames(frames, writer=dpkt.pcap.Writer, step_s=0.001):
     out = io.BytesIO()
     file = writer(out)
-    for index, datagram in enumerate(datagrams):
-        file.writepkt(udp_packet(datagram, **link), 1_600_000_000 + index * step_s)
+    for index, frame in enumerate(frames):
+        file.writepkt(frame, 1_600_000_000 + index * step_s)
     return out.getvalue()
 
 
@@ -166,7 +173,7 @@ LEGACY_BINS, _ = esp_bins(FFT_64, span(1, 26))
 
 
 def esp32(bins=LEGACY_BINS, time_us=1, firmware="tool", mac=MAC, width=0, secondary=0, size=None, first_word=0):
-    numbers = [str(int(part)) for value in bins for part in (value.imag, value.real)]
+    numbers = list(map(str, esp_numbers(bins)))
     size = size or len(numbers)
     radio = f"{mac},-50,11,1,0,{width},1,1,0,0,0,0,-95,0,6,{secondary},{time_us},0,44,0"
     if firmware == "tool":
@@ -176,12 +183,21 @@ def esp32(bins=LEGACY_BINS, time_us=1, firmware="tool", mac=MAC, width=0, second
     return f'CSI_DATA,7,{radio},{size},{first_word},"[{",".join(numbers)}]"\n'.encode()
 
 
+def esp_numbers(bins):
+    return [int(part) for value in bins for part in (value.imag, value.real)]
+
+
+def ruview(bins=LEGACY_BINS, node=1):
+    header = struct.pack("<IBBHIIbbH", 0xC5110001, node, 1, len(bins), 2437, 9, -48, -96, 0)
+    return header + np.array(esp_numbers(bins), np.int8).tobytes()
+
+
 def records(count=6):
     """A short stream in each format, with mixed shapes: what comes before the first record, and the records."""
     times = [1000 + 10_000 * index for index in range(count)]
     datagrams = [nexmon(noise(64, seed=time), sequence=index) for index, time in enumerate(times)]
 
-    def cut_up(writer):
+    def cut_up(writer, datagrams=datagrams):
         files = [pcap(datagrams[:index], writer) for index in range(count + 1)]
         return files[0], [longer[len(shorter) :] for shorter, longer in pairwise(files)]
 
@@ -192,11 +208,13 @@ def records(count=6):
         "atheros": each(lambda time, rx: atheros(noise(rx, 1, 56, seed=time), time)),
         "atheros big-endian": each(lambda time, rx: atheros(noise(rx, 1, 56, seed=time), time, ">")),
         "intel5300": each(lambda time, rx: intel(noise(rx, 1, 30, seed=time), time)),
+        "intel5300 little-endian": each(lambda time, rx: intel(noise(rx, 1, 30, seed=time), time, order="<")),
         "feitcsi": each(lambda time, rx: feitcsi(noise(rx, 1, 56, seed=time), time)),
         "picoscenes": each(lambda time, rx: picoscenes(0x2000, (rx, 1, 56), int16_pairs(noise(rx * 56)), time)),
         "esp32": each(lambda time, kind: esp32(time_us=time, firmware=["tool", "esp-csi"][kind - 1])),
         "nexmon": cut_up(dpkt.pcap.Writer),
         "nexmon pcapng": cut_up(dpkt.pcapng.Writer),
+        "ruview": cut_up(dpkt.pcap.Writer, [ruview(node=1 + index % 2) for index in range(count)]),
     }
 
 

@@ -117,6 +117,17 @@ def test_picoscenes_with_a_software_radio(version, kind, dtype):
     assert packet.tones.tolist() == span(1, 26)
 
 
+@pytest.mark.parametrize(("firmware_us", "record_us"), [(0, 7000), (7000, 0)])
+def test_picoscenes_takes_whichever_time_is_not_left_at_zero(firmware_us, record_us):
+    csi = build.int16_pairs(noise(52))
+    [packet], _ = decode(build.picoscenes(0x2000, (1, 1, 52), csi, record_us, firmware_us=firmware_us))
+    assert packet.device_time_ns == 7_000_000
+
+
+def test_intel_lengths_in_either_byte_order_give_the_same_packets():
+    assert facts(decode(build.STREAMS["intel5300 little-endian"])[0]) == facts(decode(build.STREAMS["intel5300"])[0])
+
+
 def test_a_newer_picoscenes_is_refused_not_misread():
     packets, skipped = decode(build.picoscenes(0x2000, (1, 1, 56), bytes(224), version=8))
     assert not packets

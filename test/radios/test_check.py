@@ -68,6 +68,10 @@ def test_a_zero_chain_and_dead_tones_are_warned_of():
         (stream(rate_hz=5), "5.0 packets a second"),
         (stream(rate_hz=1e6), "stamps do not advance"),
         (stream()[:50] + stream()[250:], "gaps take 67%"),
+        (stream(rate_hz=1e5), "no radio reports 100,000 packets a second"),
+        (stream(rssi_dbm=15), "+15 dBm is impossible"),
+        (stream(rssi_dbm=-128), "-128 dBm is impossible"),
+        ([p._replace(device_time_ns=index % 3 * 10**9) for index, p in enumerate(stream())], "not in order of time"),
         (scaled(stream(), 0), "all zero"),
         (scaled(stream(), np.nan), "not finite"),
         ([packet._replace(values=np.ones((3, 1, 56), np.complex64)) for packet in stream()], "repeat"),
@@ -77,6 +81,16 @@ def test_an_unfit_stream_is_told_what_to_do(packets, words):
     found = report(packets)
     assert not found.fit
     assert words in found.verdict and ";" in found.verdict
+
+
+def test_a_step_of_the_hosts_clock_is_told_from_a_gap_in_the_radios_own_time():
+    packets = stream()
+    packets[150:] = [packet._replace(stamp_ns=packet.stamp_ns + 3600 * 10**9) for packet in packets[150:]]
+    found = report(packets)
+    assert found.fit and "clock steps forward (1 x, by 3,600 s" in found.verdict
+    assert (found.streams[0].rate_hz, found.streams[0].gaps) == (pytest.approx(100), 0)
+    found = report([packet._replace(device_time_ns=packet.stamp_ns) for packet in packets])
+    assert not found.fit and (found.streams[0].gaps, found.streams[0].clock_steps) == (1, 0)
 
 
 def test_streams_are_kept_apart_and_each_receiver_is_judged():

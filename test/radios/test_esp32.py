@@ -1,3 +1,4 @@
+import base64
 import csv
 import io
 import re
@@ -9,8 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from radios.builders import FFT_64, LEGACY_BINS, MAC, decode, esp32, esp_bins, facts, noise, span
 
-from csi2pc_model.radios.formats.integers import integers
 from csi2pc_model.radios.options import advised_option
+from csi2pc_model.radios.tables.integers import integers
 
 LEGACY, HT20, HT40, HE20 = span(1, 26), span(1, 28), span(2, 58), span(2, 122)
 CENTRED_64, FFT_128 = range(-32, 32), [*range(64), *range(-64, 0)]
@@ -157,7 +158,9 @@ KEPT = {
     "boot text": BOOT + BOOT.join([NAMES, *LINES]),
     "stray bytes": "".join(f"\0\x80\xfe{line}" for line in LINES),
     "monitor's times and colours": "".join(f"[12:00:01.5] \x1b[0m{line.strip()}\x1b[0m\n" for line in LINES),
-    "host time appended": "".join(f"{line.strip()},1700000000.25\n" for line in LINES),
+    "label appended": "".join(f"{line.strip()},sitting\n" for line in LINES),
+    "no brackets": CLEAN.replace("[", "").replace("]", ""),
+    "no brackets or quotes": CLEAN.replace('"[', "").replace(']"', ""),
     "spaces after commas": CLEAN.replace(",", ", "),
     "pandas index": saved_again(lambda row, index: [index or "", *row]),
     "pandas floats": saved_again(with_floats),
@@ -181,10 +184,68 @@ def test_files_as_people_keep_them_give_the_same_packets(form):
     assert not skipped
 
 
-def test_unknown_columns_with_no_header_are_refused_not_guessed():
-    packets, skipped = decode(LINES[0].replace(",-95,", ",-95,7,").encode())
-    assert not packets
-    assert skipped.total() == 1
+def test_a_line_with_other_columns_than_the_rest_is_damaged():
+    odd = LINES[1].replace(",-95,", ",-95,7,")
+    for lines in ([odd, LINES[0]], [LINES[0], odd]):
+        packets, skipped = decode("".join(lines).encode())
+        assert facts(packets) == facts(decode(LINES[0].encode())[0])
+        assert skipped.total() == 1
+
+
+@pytest.mark.parametrize("start", [0, 4, 11])
+def test_a_cut_record_that_runs_into_the_next_lends_it_no_columns(start):
+    bins, _ = esp_bins(range(-64, 64), HT40)
+    stale, *lines = [esp32(bins, time, "c5") for time in (5, 1000, 2000)]
+    expected = facts(decode(b"".join(lines))[0])
+    for end in range(start + 1, 90):
+        assert facts(decode(stale[start:end] + b"".join(lines))[0]) == expected
+
+
+@pytest.mark.parametrize(
+    "with_time",
+    [
+        "{line},1700000000.25",
+        "{line},1700000000250",
+        "1700000000250000000,{line}",
+        "{line},2023-11-14T23:13:20.25+01:00",
+        "[2023-11-14 17:13:20.250] {line}",
+    ],
+)
+def test_a_host_time_dates_the_radios_counter(with_time, in_new_york):
+    packets, _ = decode("".join(with_time.format(line=line.strip()) + "\n" for line in LINES).encode())
+    assert [packet.stamp_ns - 1_700_000_000_250_000_000 for packet in packets] == [0, 10**6, 2 * 10**6, 3 * 10**6]
+    assert packets[0].device_time_ns == 10**6
+
+
+def test_a_counter_as_large_as_a_date_is_no_date():
+    [packet], _ = decode(esp32(time_us=1_700_000_000))
+    assert packet.stamp_ns == 1_700_000_000_000
+
+
+def test_the_desktop_tools_names_for_the_channels():
+    header = NAMES.replace("secondary_channel", "channel_secondary").replace(",channel,", ",channel_primary,")
+    line = esp32(esp_bins(FFT_128, HT40)[0], firmware="esp-csi", width=1, secondary=2)
+    [packet], _ = decode(header.replace("bandwidth", "cwb").encode() + line)
+    assert packet.centre_hz == 2427e6
+
+
+def test_console_tests_base64():
+    bins, values = esp_bins(LEGACY, LEGACY)
+    numbers = np.stack([np.imag(bins), np.real(bins)], axis=1).astype(np.int8)
+    radio = f"{MAC},-48,11,1,7,0,1,1,0,0,0,0,-96,0,6,0,5000,0,83,0,30,4,104,0"
+    line = f"CSI_DATA,0,10,0,none,{radio},".encode() + base64.b64encode(numbers.tobytes()) + b"\r\n"
+    packets, skipped = decode(line + line[:-10] + b"\n" + line[:90] + line)
+    assert_array_equal([packet.values[0, 0] for packet in packets], [list(values.values())] * 2)
+    assert (packets[0].device_time_ns, packets[0].rssi_dbm, skipped.total()) == (5_000_000, -48, 2)
+
+
+@pytest.mark.parametrize(("size", "count"), [(128, 64), (384, 64), (256, 128), (384, 192)])
+@pytest.mark.parametrize(("kept", "words"), [(np.abs, "amplitudes only"), (np.angle, "phases only")])
+def test_a_build_for_amplitudes_or_phases_is_named_not_read_as_pairs(size, count, kept, words):
+    numbers = " ".join(map(str, kept(noise(count)).astype(int)))
+    packets, skipped = decode(esp32(size=size).split(b"[")[0] + f"[{numbers} ]\n".encode())
+    [reason] = skipped
+    assert not packets and words in reason
 
 
 @given(st.lists(st.lists(st.integers(-9999, 9999), min_size=1), min_size=1), st.sampled_from([" ", ",", ", "]))

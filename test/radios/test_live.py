@@ -10,7 +10,19 @@ from contextlib import ExitStack, closing
 
 import dpkt
 import pytest
-from radios.builders import MAC, OTHER_MAC, RECORDS, STREAMS, decode, esp32, facts, nexmon, noise
+from radios.builders import (
+    LEGACY_BINS,
+    MAC,
+    OTHER_MAC,
+    RECORDS,
+    STREAMS,
+    decode,
+    esp32,
+    esp_numbers,
+    facts,
+    nexmon,
+    noise,
+)
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.links import is_live
@@ -158,6 +170,7 @@ def test_closing_ends_the_command(listen, tmp_path):
         ("feitcsi", bytes),
         ("esp32", bytes.strip),
         ("nexmon", lambda record: record[16 + 42 :]),
+        ("ruview", lambda record: record[16 + 42 :]),
     ],
 )
 def test_udp_datagrams_give_what_the_log_gives(name, as_datagram, listen):
@@ -182,6 +195,17 @@ def test_a_burst_of_2000_datagrams_loses_none(listen):
         send(port, [body[:18] + bytes(4) + struct.pack("<hh", start + index, 0) + body[26:] for index in range(50)])
         packets += receive(live, 50)
     assert [packet.values[0, 0, 28] for packet in packets] == list(range(2000))
+
+
+def test_rows_with_no_times_are_stamped_as_they_arrive(listen):
+    live = listen(f"udp://{LOOPBACK}:{(port := free_port(socket.SOCK_DGRAM))}")
+    row = str(esp_numbers(LEGACY_BINS)).encode()
+    send(port, [row] * 16)
+    receive(live, 16)
+    time.sleep(0.2)
+    sent_ns = time.time_ns()
+    send(port, [row])
+    assert receive(live, 1)[0].stamp_ns > sent_ns - 10**7
 
 
 def test_a_silent_port_and_a_filter_that_matches_nothing_say_so(listen):

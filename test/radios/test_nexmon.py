@@ -112,7 +112,7 @@ def test_other_traffic_extra_bytes_and_short_datagrams():
     whole = nexmon(noise(256))
     packets, skipped = decode(pcap([whole, b"a DNS query, say" * 3, whole + bytes(4), whole[:274], whole]))
     assert len(packets) == 3
-    assert skipped == {"packet that is not Nexmon CSI": 1, "record cut short": 1}
+    assert skipped == {"packet of other network traffic": 1, "record cut short": 1}
 
 
 DATAGRAMS = [nexmon(noise(64, seed=seed)) for seed in range(4)]

@@ -25,11 +25,11 @@ CAPTURES = {  # packets, skipped records, and the first packet's shape
     "intel5300/3x2.dat": (540, 0, (3, 2, 30)),
     "intel5300/mixed_antennas.dat": (1377, 0, (3, 1, 30)),
     "intel5300/mixed_streams.dat": (29, 0, (3, 1, 30)),
-    "nexmon/bcm4339.pcap": (334, 0, (1, 3, 241)),
-    "nexmon/bcm43455c0_40mhz.pcap": (81, 0, (1, 1, 113)),
-    "nexmon/bcm43455c0_80mhz.pcap": (566, 0, (1, 1, 241)),
+    "nexmon/bcm4339.pcap": (334, 0, (1, 3, 52)),
+    "nexmon/bcm43455c0_40mhz.pcap": (81, 0, (1, 1, 54)),
+    "nexmon/bcm43455c0_80mhz.pcap": (566, 0, (1, 1, 104)),
     "nexmon/bcm4358.pcap": (1, 0, (2, 2, 241)),
-    "nexmon/bcm4366c0.pcap": (293, 0, (1, 1, 241)),
+    "nexmon/bcm4366c0.pcap": (293, 0, (1, 1, 52)),
     "picoscenes/ax200.csi": (885, 0, (2, 1, 52)),
     "picoscenes/qca9300.csi": (1000, 0, (3, 1, 56)),
 }
@@ -86,9 +86,11 @@ def test_intel_antennas_stay_put_when_the_permutation_changes(captures):
 
 
 def test_20_mhz_beacons_fill_only_their_part_of_an_80_mhz_channel(captures):
-    [packet, *_] = read_capture(path := captures / "nexmon/bcm4366c0.pcap")
-    strong = packet.tones[(tones := power(path)[0, 0]) > tones.max() / 300]
-    assert strong.tolist() == [tone for tone in range(-122, -69) if tone != -96]  # 26 each side of channel 100
+    [(tones, bandwidth_hz)] = {
+        (p.stream.tones, p.bandwidth_hz) for p in read_capture(captures / "nexmon/bcm4366c0.pcap")
+    }
+    assert tones == tuple(tone for tone in range(-122, -69) if tone != -96)  # 26 each side of channel 100
+    assert bandwidth_hz == 20e6
 
 
 @pytest.mark.parametrize("name", ["feitcsi/he20.csi", "feitcsi/ht40.csi", "feitcsi/vht80.csi", "picoscenes/ax200.csi"])

@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from radios.builders import RECORDS, STREAMS, atheros, decode, esp32, facts, pcap
+from radios.builders import RECORDS, STREAMS, atheros, decode, esp32, facts, pcap, pcap_of_frames, wifi_frame
 
 from csi2pc_model.csi.packet import MAX_CHAINS, MAX_TONES
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.capture import capture_format, read_capture
 from csi2pc_model.radios.options import CHOICES, Options
+
+RADIOTAP = b"\0\0\x08\0" + bytes(4)
 
 every_format = pytest.mark.parametrize("name", STREAMS)
 
@@ -84,6 +86,13 @@ def test_a_cut_record_costs_only_itself(name, cut, share):
     assert skipped.total() == 1
 
 
+@pytest.mark.parametrize("name", ["atheros", "intel5300", "nexmon"])
+def test_damage_in_a_long_run_of_equal_records_costs_only_itself(name):
+    start, (record, *_) = RECORDS[name]
+    packets, skipped = decode(start + record * 100 + record[:-9] + record * 100)
+    assert (len(packets), skipped.total()) == (200, 1)
+
+
 @every_format
 def test_stray_bytes_between_records_cost_nothing(name):
     start, parts = RECORDS[name]
@@ -105,11 +114,13 @@ def test_the_format_comes_from_the_content(name, tmp_path):
         (b"time,x,y\n1,2,3\n" * 100, "is not CSI"),
         (np.random.default_rng(0).bytes(3_000_000), "is not CSI"),
         (bytes(3_000_000), "is not CSI"),
-        (pcap([b"not CSI" * 9] * 3), "3 x packet that is not Nexmon CSI"),
+        (pcap([b"not CSI" * 9] * 3), "3 x packet of other network traffic"),
+        (pcap_of_frames([RADIOTAP + b"\xe0" + bytes(23) + b"\x15\0" + bytes(99)] * 3), "3 x beamforming report"),
+        (pcap_of_frames([RADIOTAP + b"\xd4" + bytes(9), RADIOTAP + wifi_frame()] * 2), "4 x WiFi frame"),
         (atheros(payload=bytes(100)) * 2, "2 x record without CSI"),
         (b"CSI_DATA,1,[" + b"1 " * 2_000_000, "line of over 65536 characters"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_file_with_no_csi_says_so(content, cause, tmp_path):
     (path := tmp_path / "data.csi").write_bytes(content)
@@ -119,7 +130,7 @@ def test_a_file_with_no_csi_says_so(content, cause, tmp_path):
 
 def test_where_two_formats_are_possible_the_message_names_the_option(tmp_path):
     (path := tmp_path / "log").write_bytes(b"CSI_DATA, see below\n" + STREAMS["atheros"])
-    with pytest.raises(InputError, match=r"looks like esp32.*name the format$") as refusal:
+    with pytest.raises(InputError, match=r"looks like an ESP32's log.*name the format$") as refusal:
         list(read_capture(path))
     assert refusal.value.option == "format"
     assert len(list(read_capture(path, Options(format="atheros")))) == 6

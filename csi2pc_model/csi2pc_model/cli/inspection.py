@@ -114,7 +114,7 @@ def inspect_recording(recording: Recording) -> Inspection:
     check = SignalCheck(with_option)
     packet_stamps = usable_stamps(_checked(recording.packets(), check))
     pairing = pair_scans(packet_stamps, truth.stamps, framed=bool(recording.frames()))
-    notices = [Finding(False, notice) for notice in sorted(recording.notices)]
+    notices = [Finding(False, notice, advised_option(notice)) for notice in sorted(recording.notices)]
     report = replace(check.report(recording.skipped), further=(*truth.findings, *pairing_findings(pairing), *notices))
 
     scans, paired = len(truth.stamps), len(pairing.paired)

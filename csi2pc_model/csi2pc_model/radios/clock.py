@@ -37,6 +37,9 @@ class DeviceClock:
         self.last_stamp = -TICK_NS
         self.longest_gap_ns = LONGEST_DEVICE_GAP_NS if by_device else LONGEST_HOST_GAP_NS
         self.correction = Correction(0, wall_ns - first_ns if wall_ns in CREDIBLE_WALL_NS else 0)
+        self.steps_forward = 0
+        self.steps_back = 0
+        self.restarts = 0
         # The counter and correction before the last reading, if that reading looked like a restart.
         self.before_jump: tuple[int, Correction] | None = None
 
@@ -44,6 +47,8 @@ class DeviceClock:
         """Rising stamps, and the unwrapped counter."""
         previous = np.concatenate([[self.last_counter], counters_ns[:-1]])
         steps = counters_ns - previous
+        self.steps_forward += int(np.count_nonzero(steps > 0))
+        self.steps_back += int(np.count_nonzero(steps < 0))
         # Only jumps, and the readings that follow them, are looked at one by one.
         suspect = (steps <= -REORDERED_NS) | (steps >= self.longest_gap_ns)
         suspect[1:] |= suspect[:-1].copy()
@@ -69,10 +74,12 @@ class DeviceClock:
         step = counter - previous
         if before_jump and 0 < counter - before_jump[0] < SECOND:  # it was one damaged reading, and no restart
             self.correction = before_jump[1]
+            self.restarts -= 1
         elif 0 < step + WRAP_NS < LONGEST_WRAPPING_GAP_NS:
             self.correction = Correction(wraps_ns + WRAP_NS, offset_ns)
         elif not -REORDERED_NS < step < self.longest_gap_ns:
             self.before_jump = previous, self.correction
+            self.restarts += 1
             self.correction = Correction(0, wraps_ns + offset_ns + RESTART_GAP_NS - step)
 
 
@@ -91,6 +98,7 @@ class HostClock:
     def __init__(self) -> None:
         self.lags: deque[Lag] = deque()  # ascending, so the first is the least
         self.last_device_time_ns = 0
+        self.last_own_stamp_ns = 0  # as it came
         self.last_arrival_ns = 0
         self.last_stamp_ns = 0
 
@@ -104,12 +112,14 @@ class HostClock:
         newest = packets[-1]
         host_went_back = now_ns < self.last_arrival_ns
         radio_restarted = newest.device_time_ns < self.last_device_time_ns - REORDERED_NS
-        counter_stands_still = 0 < newest.device_time_ns == self.last_device_time_ns
+        # With no clock, or one that stands still, each packet's stamp is only a tick after the one before.
+        stands_still = 0 <= newest.stamp_ns - self.last_own_stamp_ns <= TICK_NS * len(packets)
         if host_went_back:
             self.last_stamp_ns = 0
-        if host_went_back or radio_restarted or counter_stands_still:
+        if host_went_back or radio_restarted or stands_still:
             self.forget()
         self.last_device_time_ns = newest.device_time_ns
+        self.last_own_stamp_ns = newest.stamp_ns
         self.last_arrival_ns = now_ns
         offset_ns = self._least_lag(Lag(now_ns, now_ns - held_ns - newest.stamp_ns))
         moved = []

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from csi2pc_model.csi.packet import DEFAULT_RECEIVER
 from csi2pc_model.csi.tones import Tones
 from csi2pc_model.radios.framing import Offsets
 from csi2pc_model.radios.options import Options
@@ -30,6 +31,9 @@ class Batch(NamedTuple):
     times_ns: NDArray[np.int64]  # as recorded: they may wrap or start again
     by_device: bool = True  # whether those times are the radio's own
     wall_ns: int = 0  # the host's time at the first packet, where that is recorded beside the radio's
+    receiver: str = DEFAULT_RECEIVER
+    tool: str = ""  # where only the packets themselves tell which tool made them
+    notice: str = ""  # what the user should know about how they were read
 
 
 class Reader(Protocol):

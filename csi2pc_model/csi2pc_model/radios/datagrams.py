@@ -1,10 +1,13 @@
 """Gives a UDP datagram the framing of its tool's log, so that one decoder reads both."""
 
+import re
 import struct
 
-from csi2pc_model.radios.formats import atheros, intel5300, pcap
+from csi2pc_model.radios.formats import atheros, intel5300, nexmon_headers, pcap, ruview
 
-NEXMON_SIZES = range(18 + 4 * 64, 18 + 4 * 256 + 5)
+SHORTEST_NEXMON = nexmon_headers.FIRST_VERSION_BYTES + 4 * 64
+LINE_ENDINGS = (b"]", b']"', b"}", b"</CSI>")  # that show a row to be whole, though it has no line break
+TEXT = re.compile(rb"[\t -~]+")
 
 
 def as_log(datagram: bytes, arrival_ns: int, first: bool) -> bytes:
@@ -12,10 +15,12 @@ def as_log(datagram: bytes, arrival_ns: int, first: bool) -> bytes:
     record = atheros_record(datagram) or intel_record(datagram)
     if record:
         return record
-    if datagram.startswith(b"\x11\x11") and len(datagram) in NEXMON_SIZES:
+    is_nexmon = datagram.startswith(struct.pack("<H", nexmon_headers.MAGIC)) and len(datagram) >= SHORTEST_NEXMON
+    is_ruview = datagram[2:4] == struct.pack("<H", ruview.MAGIC_HIGH)
+    if is_nexmon or is_ruview:
         record = pcap.record(datagram, arrival_ns)
         return pcap.file_header() + record if first else record
-    if b"CSI_DATA" in datagram and datagram.endswith((b"]", b']"')):
+    if datagram.endswith(LINE_ENDINGS) and TEXT.fullmatch(datagram):
         return datagram + b"\n"
     return datagram
 

@@ -3,53 +3,72 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from csi2pc_model.csi.packet import DEFAULT_RECEIVER, Packet
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.radios.clock import DeviceClock, Times
 from csi2pc_model.radios.columns import Batch, Reader
-from csi2pc_model.radios.formats import atheros, esp32_lines, pcap
-from csi2pc_model.radios.formats.esp32 import Esp32
+from csi2pc_model.radios.formats import atheros, intel5300, pcap, ruview
+from csi2pc_model.radios.formats.esp32 import AMPLITUDES, PHASES
 from csi2pc_model.radios.formats.feitcsi import FeitCsi
-from csi2pc_model.radios.formats.intel5300 import Intel5300
-from csi2pc_model.radios.formats.nexmon import Nexmon
 from csi2pc_model.radios.formats.picoscenes import PicoScenes
+from csi2pc_model.radios.formats.udp_capture import BEAMFORMING, OTHER_TRAFFIC, WIFI_FRAME, UdpCapture
 from csi2pc_model.radios.options import ADVICE, Options, advised_option
 from csi2pc_model.radios.skipped import tally
+from csi2pc_model.radios.tables.reader import FRACTIONS, TableReader, firmware_evidence, table_evidence
 
 SEARCH_BYTES = 1 << 20
 QUICK_SEARCH_BYTES = 4096  # enough for nearly every file
 MAX_LISTED = 32
-NOT_CSI = "is not CSI from the Atheros CSI Tool, an Intel 5300, Nexmon, an ESP32, PicoScenes or FeitCSI"
+OTHER_CONTENTS = {AMPLITUDES, PHASES, FRACTIONS, BEAMFORMING, WIFI_FRAME, OTHER_TRAFFIC}
+NOT_CSI = (
+    "is not CSI from the Atheros CSI Tool, an Intel 5300, Nexmon, an ESP32, RuView, PicoScenes or FeitCSI,"
+    " and no table with a packet in each row"
+)
+CLOCK_SET = "the times go back or leap by over a day, as when the host's clock is set; the stamps carry on across that"
 
 
 class Format(NamedTuple):
-    name: str
+    tools: tuple[str, ...]  # that it can hold, as the option names them
+    description: str
     evidence: Callable[[bytes], int | None]  # how many bytes it takes to see that data is in this format
     reader: type[Reader]
+    is_text: bool = False
+
+
+def framed(tool: str, description: str, reader: Any) -> Format:
+    """A binary format, which shows itself by a record's header."""
+    return Format((tool,), description, reader.framing.evidence, reader)
 
 
 FORMATS = (
-    Format("nexmon", pcap.evidence, Nexmon),
-    Format("picoscenes", PicoScenes.framing.evidence, PicoScenes),
-    Format("esp32", esp32_lines.evidence, Esp32),
-    Format("intel5300", Intel5300.framing.evidence, Intel5300),
-    Format("atheros", atheros.LittleEndian.framing.evidence, atheros.LittleEndian),
-    Format("atheros", atheros.BigEndian.framing.evidence, atheros.BigEndian),
-    Format("feitcsi", FeitCsi.framing.evidence, FeitCsi),
+    Format(("nexmon", "ruview"), "a packet capture", pcap.evidence, UdpCapture),
+    framed("picoscenes", "a PicoScenes file", PicoScenes),
+    Format(("esp32", "table"), "an ESP32's log", firmware_evidence, TableReader, is_text=True),
+    framed("intel5300", "an Intel 5300's log", intel5300.Intel5300),
+    framed("intel5300", "an Intel 5300's log", intel5300.LittleEndianLengths),
+    framed("atheros", "an Atheros log", atheros.LittleEndian),
+    framed("atheros", "an Atheros log", atheros.BigEndian),
+    framed("feitcsi", "a FeitCSI log", FeitCsi),
+    Format(("ruview",), "a RuView recording", ruview.evidence, ruview.RuViewRecording, is_text=True),
+    Format(("table", "esp32"), "a table of numbers", table_evidence, TableReader, is_text=True),
 )
 
 
 def recognise(data: bytes, wanted: str) -> Format | None:
     """The format whose evidence ends earliest in `data`. So the answer does not depend on how much has arrived."""
-    candidates = [candidate for candidate in FORMATS if wanted in ("", candidate.name)]
+    candidates = [candidate for candidate in FORMATS if not wanted or wanted in candidate.tools]
     for length in (QUICK_SEARCH_BYTES, SEARCH_BYTES):
         head = data[:length]
-        ends = {candidate: end for candidate in candidates if (end := candidate.evidence(head))}
-        if ends:
-            return min(ends, key=ends.__getitem__)
+        found = None
+        for candidate in candidates:
+            if end := candidate.evidence(head):
+                found = candidate
+                head = head[: end - 1]  # only earlier evidence matters now
+        if found:
+            return found
         if len(data) <= length:
             break
     return None
@@ -66,7 +85,7 @@ def packets_of(batch: Batch, stamps: Times, device_times: Times) -> Iterator[Pac
         repeat(batch.bandwidth_hz),
         batch.rssi_dbm.astype(float).tolist(),
         device_times.tolist() if batch.by_device else repeat(0),
-        repeat(DEFAULT_RECEIVER),
+        repeat(batch.receiver),
         repeat(False),  # simulated
     )
     return map(tuple.__new__, repeat(Packet), fields)  # the same as Packet(*each), without a call into Python
@@ -78,7 +97,9 @@ class Decoder:
     def __init__(self, options: Options, skipped: Counter[str]) -> None:
         self.options = options
         self.skipped = skipped
-        self.format = ""
+        self.found: Format | None = None
+        self.format = ""  # the tool
+        self.notices: set[str] = set()  # what the user should know about how the packets were read
         self.count = 0  # of the packets given out
         self.heard: set[str] = set()  # transmitters, to list if the wanted one is not among them
         self.unrecognised = b""  # all that came while the format was unknown
@@ -93,12 +114,18 @@ class Decoder:
             if not found:
                 return iter(())
             chunk, self.unrecognised = self.unrecognised, b""
-            self.format = found.name
+            self.found = found
+            self.format = found.tools[0]
             self.reader = found.reader(self.options, self.skipped)
         batches = list(self.reader.read(chunk, quiet or ended, ended))
         if not batches:
             return iter(())
         packets = self._in_order(batches)
+        self.format = batches[0].tool or self.format
+        if batches[0].notice:
+            self.notices.add(batches[0].notice)
+        if self.clock and self.clock.restarts and not batches[0].by_device:
+            self.notices.add(CLOCK_SET)
         wanted = self.options.transmitter.lower()
         if not wanted:
             self.count += sum(len(batch.order) for batch in batches)
@@ -108,6 +135,21 @@ class Decoder:
             if len(self.heard) < MAX_LISTED:
                 self.heard.update(sender or "an unnamed one" for sender in batch.transmitters)
         return (packet for packet in packets if packet.transmitter == wanted)
+
+    @property
+    def is_newest_first(self) -> bool:
+        """Whether the rows so far are a table's, with times that run backwards."""
+        if not (self.found and self.found.is_text and self.clock):
+            return False
+        return self.clock.steps_back >= 3 and self.clock.steps_back > 3 * self.clock.steps_forward
+
+    def start_again(self) -> None:
+        """Forget the packets so far, but not what is known of the format, such as a table's columns."""
+        self.feed(b"\n")  # ends a line that was begun
+        self.skipped.clear()
+        self.notices.clear()
+        self.count = 0
+        self.clock = None
 
     def _in_order(self, batches: list[Batch]) -> Iterator[Packet]:
         """Stamp the batches' packets, and put them back in the order in which they came."""
@@ -130,13 +172,14 @@ class Decoder:
 
     def why_no_packets(self) -> str:
         """The end of a sentence about the source. It may end with an option's advice."""
-        if not self.reader:
+        if not self.found:
             return f"is not in the {self.options.format} format" if self.options.format else NOT_CSI
         if self.heard:
             heard = ", ".join(sorted(self.heard)[:MAX_LISTED])
             return f"has no packets from {self.options.transmitter}; heard {heard}"
         reasons = tally(self.skipped, most=3) or "no records"
-        cause = f"looks like {self.format} but holds no CSI that can be read: {reasons}"
-        if self.options.format or advised_option(cause):
+        cause = f"looks like {self.found.description} but holds no CSI that can be read: {reasons}"
+        holds_something_else = self.skipped.keys() & OTHER_CONTENTS
+        if self.options.format or advised_option(cause) or holds_something_else:
             return cause
         return f"{cause}. If another tool wrote it, {ADVICE['format']}"

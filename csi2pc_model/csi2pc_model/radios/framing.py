@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 Offsets = NDArray[np.int64]
 
+RUN_RECORDS = 32  # after this many of one size, the next are checked all at once
+MAX_REPEATS = 1024
 CUT = "record cut short"
 STRAY = "stray bytes between records"
 
@@ -38,6 +40,8 @@ class Framing:
 
     def __init__(self, header: str, size: Callable[..., int], mark: bytes, mark_at: int, preamble: int = 0) -> None:
         self.header = Struct(header)
+        all_set = self.header.pack(*self.header.unpack(b"\xff" * self.header.size))
+        self.field_bytes = np.flatnonzero(list(all_set))  # those of a header that are not skipped
         self.sizes = Sizes(size)
         self.mark = re.compile(mark, re.DOTALL)
         self.mark_at = mark_at
@@ -45,6 +49,14 @@ class Framing:
 
     def begins(self, data: bytes) -> bool:
         return len(data) >= self.header.size and self.sizes[self.header.unpack_from(data)] > 0
+
+    def count_repeats(self, data: bytes, start: int, size: int) -> int:
+        """How many records in a row, after the one of `size` bytes at `start`, have the same fields as it has."""
+        count = min(MAX_REPEATS, 1 + (len(data) - self.header.size - start) // size)
+        headers = np.ndarray((count, self.header.size), np.uint8, data, start, (size, 1))[:, self.field_bytes]
+        differing = np.flatnonzero(headers != headers[0])
+        alike = int(differing[0]) // len(self.field_bytes) if len(differing) else count
+        return alike - 1
 
     def find(self, data: bytes, start: int, stop: int) -> int | None:
         """The first whole, valid header that begins in start..stop."""
@@ -115,10 +127,17 @@ class Framer:
         """Add to `starts` each record that follows the last without a break. Gives the end of the newest."""
         sizes, unpack = self.framing.sizes, self.framing.header.unpack_from
         last_header = len(data) - self.framing.header.size
-        while at <= last_header and (size := sizes[unpack(data, at)]):
-            starts.append(at)
-            at += size
-        return at
+        while True:
+            first = at
+            for _ in range(RUN_RECORDS):
+                if at > last_header or not (size := sizes[unpack(data, at)]):
+                    return at
+                starts.append(at)
+                at += size
+            if at - first == RUN_RECORDS * size:  # they seem to be of one size, so many more may be
+                end = at + size * self.framing.count_repeats(data, at - size, size)
+                starts.extend(range(at, end, size))
+                at = end
 
     def _search(self, data: bytes, at: int, ended: bool) -> int:
         """The next header or, with `lost` still set, the place from which to search when more bytes have come."""

@@ -9,6 +9,7 @@ from csi2pc_model.csi.packet import Packet
 from csi2pc_model.radios.clock import REORDERED_NS, SECOND
 
 GAP_NS = SECOND // 4
+CLOCK_STEP_NS = 30 * SECOND  # a wait this long among packets that otherwise flow is not the radio's rate
 GAIN_STEP_DB = 3.0
 DEAD_DB = -25.0  # an antenna this far under the strongest, or a tone this far under the strong ones
 
@@ -27,6 +28,8 @@ class StreamReport:
     gap_seconds: float
     longest_gap_s: float
     clock_restarts: int
+    clock_steps: int  # leaps forward in the stamps, which the radio's own clock does not share; left out of `seconds`
+    clock_step_seconds: float
     rssi_dbm: float | None
     empty_packets: int  # all zero, or not finite
     repeated_packets: int  # the same values as the one before
@@ -45,6 +48,8 @@ class StreamStats:
         self.gap_ns = 0
         self.longest_step_ns = 0
         self.restarts = 0
+        self.clock_steps = 0
+        self.clock_step_ns = 0
         self.rssi_sum = 0.0
         self.rssi_count = 0
         self.empty = 0
@@ -66,11 +71,16 @@ class StreamStats:
     def _add_times(self, packets: Sequence[Packet]) -> None:
         steps = np.diff([packet.stamp_ns for packet in packets])
         device_steps = np.diff([packet.device_time_ns for packet in packets])
+        self.restarts += int((np.minimum(steps, device_steps) < -REORDERED_NS).sum())
+        leaps = (steps > CLOCK_STEP_NS) & (device_steps < steps / 2)
+        if leaps.any() and np.median(steps) < GAP_NS:
+            self.clock_steps += int(leaps.sum())
+            self.clock_step_ns += int(steps[leaps].sum())
+            steps = steps[~leaps]
         self.span_ns += int(steps[steps > 0].sum())
         self.gaps += int((steps > GAP_NS).sum())
         self.gap_ns += int(steps[steps > GAP_NS].sum())
         self.longest_step_ns = int(steps.max(initial=self.longest_step_ns))
-        self.restarts += int((np.minimum(steps, device_steps) < -REORDERED_NS).sum())
 
     def _add_values(self, packets: Sequence[Packet], new_count: int) -> None:
         values = np.array([packet.values for packet in packets])
@@ -102,11 +112,13 @@ class StreamStats:
             bandwidth_hz=float(first.bandwidth_hz),
             packets=self.packets,
             seconds=self.span_ns / SECOND,
-            rate_hz=(self.packets - 1) * SECOND / self.span_ns if self.span_ns else 0.0,
+            rate_hz=(self.packets - 1 - self.clock_steps) * SECOND / self.span_ns if self.span_ns else 0.0,
             gaps=self.gaps,
             gap_seconds=self.gap_ns / SECOND,
             longest_gap_s=self.longest_step_ns / SECOND,
             clock_restarts=self.restarts,
+            clock_steps=self.clock_steps,
+            clock_step_seconds=self.clock_step_ns / SECOND,
             rssi_dbm=self.rssi_sum / self.rssi_count if self.rssi_count else None,
             empty_packets=self.empty,
             repeated_packets=self.repeated,

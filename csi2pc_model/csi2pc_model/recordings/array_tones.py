@@ -25,8 +25,8 @@ def without_empty_bins(values: Values, tone_order: str, like_esp32: bool) -> tup
     quiet = amplitudes <= QUIET * np.median(amplitudes)
 
     if like_esp32 and count > 64:  # the legacy field, then one or two more
-        for mode in (Mode(count, 0, 0, False), Mode(count, 1, 1, False), Mode(count, None, 0, False)):
-            for layout in layouts(mode, tone_order):
+        for width, secondary in ((0, 0), (1, 1), (None, 0)):
+            for layout in layouts(Mode(count, tone_order, width, secondary, first_word=0)):
                 bins = layout.places[0, 0, ::2] // 2
                 if len(layout.nulls) and quiet[layout.nulls].mean() > 0.8 and quiet[bins].mean() < 0.1:
                     used = amplitudes[bins] > 0

@@ -33,7 +33,7 @@ class Capture(Recording):
     def packets(self) -> Iterator[Packet]:
         with self.counting() as skipped:
             for file, shift_ns in self._parts:
-                packets = read_capture(file, self.options.radio, skipped)
+                packets = read_capture(file, self.options.radio, skipped, self.notices)
                 yield from _shifted(packets, shift_ns) if shift_ns else packets
 
 

@@ -1,7 +1,7 @@
 """Where an ESP32 puts each tone. That depends on the chip, the frame and the secondary channel."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +12,17 @@ from csi2pc_model.radios.framing import Offsets
 # A C5's 12-bit legacy field has every second tone.
 EVEN = LEGACY._replace(tones=tone_array(tone for tone in range(-26, 26, 2) if tone))
 INVALID_BINS = 2  # the "first word"
+SIZES_WITH_NULLS = (612, 512, 490, 384, 380, 376, 256, 234, 128)  # in numbers, two to a bin
 
 
 class Mode(NamedTuple):
-    """What a line says about its values."""
+    """What is known about a row of values. None stands for what the firmware or the logger does not say."""
 
     bins: int
-    width: int | None  # 0 for 20 MHz and 1 for 40; None on a C5 or C6, which do not say
-    secondary: int  # 0 for none, 1 above, 2 below
-    first_word_invalid: bool
+    tone_order: str = ""  # as the user gave it
+    width: int | None = None  # 0 for 20 MHz and 1 for 40; a C5 or C6 never says
+    secondary: int | None = None  # 0 for none, 1 above, 2 below
+    first_word: int | None = None  # 1 if it is invalid
 
 
 class Field(NamedTuple):
@@ -42,7 +44,7 @@ def field(plan: TonePlan, bins: int, order: str) -> Field:
     return Field(plan, (tones if order == "centred" else np.fft.ifftshift(tones)).tolist())
 
 
-def layout(fields: Sequence[Field], mode: Mode) -> Layout:
+def layout(fields: Sequence[Field], smoothed: bool, first_word_invalid: bool) -> Layout:
     """The last field is the one to read. If the one before is of its kind, they are the two streams of STBC."""
     plan = fields[-1].plan
     stream_bins = []  # for each transmit stream, the bin of each tone
@@ -54,11 +56,11 @@ def layout(fields: Sequence[Field], mode: Mode) -> Layout:
         if each.plan is plan:
             stream_bins.append([bin_of[tone] for tone in plan.tones.tolist()])
         # The older chips can smooth across tones, which leaks into the nulls beside used ones.
-        reach = [0] if mode.width is None else [-1, 0, 1]
+        reach = [-1, 0, 1] if smoothed else [0]
         used = set(np.add.outer(each.plan.tones, reach).ravel().tolist())
         if plan is not EVEN:
             nulls += [place for tone, place in bin_of.items() if tone not in used]
-    first_valid = INVALID_BINS if mode.first_word_invalid else 0
+    first_valid = INVALID_BINS if first_word_invalid else 0
     valid = np.min(stream_bins, axis=0) >= first_valid
     valid_nulls = np.array([place for place in nulls if place >= first_valid], np.int64)
     places = 2 * np.array(stream_bins)[:, valid, None] + np.array([1, 0])  # the imaginary part is printed first
@@ -67,11 +69,11 @@ def layout(fields: Sequence[Field], mode: Mode) -> Layout:
     )
 
 
-def older_fields(mode: Mode, order: str) -> list[list[Field]]:
+def older_fields(width: int, order: str) -> list[list[Field]]:
     """ESP32, S2, S3 and C3. `order` is that of the 20 MHz fields."""
     legacy, narrow = field(LEGACY, 64, order), field(HT20, 64, order)
     trimmed = [Field(plan, plan.tones.tolist()) for plan in (LEGACY, HT20)]  # console_test drops the nulls
-    if mode.width:
+    if width:
         wide, stbc = field(HT40, 128, "fft"), field(HT40, 121, "fft")
         return [[legacy], [wide], [legacy, wide], [legacy, stbc, stbc], trimmed[:1]]
     below, above = Field(HT20, range(-32, 31)), Field(HT20, range(-30, 32))
@@ -89,18 +91,60 @@ def newer_fields(order: str) -> list[list[Field]]:
     return [[legacy, narrow], *doubled, *([each] for each in single), [Field(EVEN, range(-26, 26, 2))]]
 
 
-@lru_cache(256)
-def layouts(mode: Mode, tone_order: str) -> list[Layout]:
-    """The layouts of this size, the likeliest first."""
-    if tone_order:
-        orders = [tone_order]
-    elif mode.secondary or mode.width is None:
-        orders = ["centred", "fft"]
-    else:
-        orders = ["fft", "centred"]
+def of_size(bins: int, choices: list[list[Field]]) -> list[list[Field]]:
+    return [fields for fields in choices if sum(len(each.tones) for each in fields) == bins]
+
+
+def newer_layouts(mode: Mode, first_word_invalid: bool) -> list[Layout]:
+    orders = [mode.tone_order] if mode.tone_order else ["centred", "fft"]
+    choices = [fields for order in orders for fields in of_size(mode.bins, newer_fields(order))]
+    return [layout(fields, False, first_word_invalid) for fields in choices]
+
+
+def older_layouts(mode: Mode, width: int) -> list[Layout]:
+    orders = ["centred", "fft"] if mode.secondary else ["fft", "centred"]
     found = []
-    for order in orders:
-        for fields in newer_fields(order) if mode.width is None else older_fields(mode, order):
-            if sum(len(each.tones) for each in fields) == mode.bins:
-                found.append(layout(fields, mode))
+    for order in [mode.tone_order] if mode.tone_order else orders:
+        for fields in of_size(mode.bins, older_fields(width, order)):
+            if mode.first_word is None:
+                # On the original ESP32 it is always invalid, unless the firmware has taken out the null bins.
+                first_word_invalid = mode.width is not None or 2 * mode.bins in SIZES_WITH_NULLS
+            else:
+                first_word_invalid = bool(mode.first_word)
+            found.append(layout(fields, True, first_word_invalid))
     return found
+
+
+@lru_cache(256)
+def layouts(mode: Mode) -> list[Layout]:
+    """The layouts of this size, the likeliest first."""
+    if mode.width is not None:
+        return older_layouts(mode, mode.width)
+    # Any chip may have written the row. An invalid first word, or smoothing, shows as values in the null bins.
+    return newer_layouts(mode, bool(mode.first_word)) + older_layouts(mode, 0) + older_layouts(mode, 1)
+
+
+@lru_cache(256)
+def trusted_layout(mode: Mode) -> Layout | None:
+    """Where the chip's manual or the user gives the order, it holds even if the null bins are not empty."""
+    if mode.width is not None:
+        found = older_layouts(mode, mode.width)
+        if mode.tone_order:
+            found.reverse()
+    elif mode.tone_order:
+        found = newer_layouts(mode, bool(mode.first_word))[::-1] or layouts(mode)[::-1]
+    else:
+        found = []
+    return found[0] if found else None
+
+
+@cache
+def null_patterns(bins: int) -> list[tuple[Offsets, Offsets]]:
+    """For each layout of this size, its null bins, and those of them that stay empty on every chip."""
+    patterns = []
+    for order in ("fft", "centred"):
+        for fields in of_size(bins, newer_fields(order) + older_fields(0, order) + older_fields(1, order)):
+            every, always_empty = (layout(fields, smoothed, True).nulls for smoothed in (False, True))
+            if len(always_empty):
+                patterns.append((every, always_empty))
+    return patterns

@@ -60,8 +60,14 @@ def rssi_dbm(header: NDArray[np.void]) -> NDArray[np.float64]:
     return 10 * np.log10(np.where(power > 0, power, np.nan)) - 44 - header["gain"]
 
 
+def framing(order: str) -> Framing:
+    """`order` is that of each record's length. The mark is the code for CSI, with the antenna counts after it."""
+    return Framing(order + "HB8xBB6xBB", record_size, rb"\xbb.{8}[\1-\3]{2}", mark_at=2)
+
+
 class Intel5300:
-    framing = Framing(">HB8xBB6xBB", record_size, rb"\xbb.{8}[\1-\3]{2}", mark_at=2)
+    order = ">"
+    framing = framing(order)
 
     def __init__(self, options: Options, skipped: Counter[str]) -> None:
         self.framer = Framer(self.framing, skipped)
@@ -72,7 +78,7 @@ class Intel5300:
         if not len(starts):
             return
         is_csi = gather(data, starts + 2, "u1") == CSI
-        frame_sizes = np.where(is_csi, 0, gather(data, starts, ">u2") - 1)
+        frame_sizes = np.where(is_csi, 0, gather(data, starts, self.order + "u2") - 1)
         senders = np.append(np.array(self.sender, object), columns.frame_senders(data, starts + 3, frame_sizes))
         self.sender = senders[-1]
         senders = senders[:-1][is_csi]  # each from the record before
@@ -84,3 +90,10 @@ class Intel5300:
             values = unpack(data, starts[order] + CSI_AT, receive, transmit, antennas)
             width = 40e6 if wide else 20e6
             yield Batch(order, values, TONES[width], 0.0, width, senders[order], rssi[order], times[order])
+
+
+class LittleEndianLengths(Intel5300):
+    """As users' own loggers write it, when they leave out the tool's conversion to network order."""
+
+    order = "<"
+    framing = framing(order)

@@ -10,11 +10,13 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csi2pc_model.radios.columns import fields, gather
 from csi2pc_model.radios.framing import Framer, Framing, Offsets
 
 MAX_PACKET = 1 << 18
+SHORTEST_PACKET = 18  # an acknowledgement, after the shortest radiotap header
 MAGIC = re.compile(
     rb"(?P<little>(?:\xd4\xc3|\x4d\x3c)\xb2\xa1\x02\0\x04\0|\n\r\r\n....\x4d\x3c\x2b\x1a)"
     rb"|\xa1\xb2(?:\xc3\xd4|\x3c\x4d)\0\x02\0\x04|\n\r\r\n....\x1a\x2b\x3c\x4d",
@@ -31,13 +33,34 @@ IP_UDP_BYTES = 28
 
 class Datagrams(NamedTuple):
     data: bytes
-    starts: Offsets
+    starts: Offsets  # of the payload, or of the whole packet if it is not UDP
     sizes: Offsets  # as captured, and 0 for a packet that is not UDP
     times_ns: Offsets
 
+    def only(self, chosen: slice | NDArray[np.bool_]) -> "Datagrams":
+        return Datagrams(self.data, self.starts[chosen], self.sizes[chosen], self.times_ns[chosen])
+
+    def copied(self) -> "Datagrams":
+        """With data of their own, so that keeping them does not keep the whole buffer."""
+        payloads = [self.data[start : start + size] for start, size in zip(self.starts, self.sizes, strict=True)]
+        return Datagrams(b"".join(payloads), np.cumsum(self.sizes) - self.sizes, self.sizes, self.times_ns)
+
+    def followed_by(self, later: "Datagrams") -> "Datagrams":
+        if not len(self.starts):
+            return later
+        return Datagrams(
+            self.data + later.data,
+            np.concatenate([self.starts, later.starts + len(self.data)]),
+            np.concatenate([self.sizes, later.sizes]),
+            np.concatenate([self.times_ns, later.times_ns]),
+        )
+
+
+NO_DATAGRAMS = Datagrams(b"", *np.zeros((3, 0), np.int64))
+
 
 def record_size(captured: int, original: int) -> int:
-    return 16 + captured if 30 <= captured <= original <= MAX_PACKET else 0
+    return 16 + captured if SHORTEST_PACKET <= captured <= original <= MAX_PACKET else 0
 
 
 def block_size(kind: int, size: int) -> int:
@@ -50,7 +73,8 @@ def framing(order: str, blocks: bool) -> Framing:
     sizes = rb"(..\0\0)\1" if order == "<" else rb"(\0\0..)\1"
     if blocks:
         return Framing(order + "II20x", block_size, struct.pack(order + "I", PACKET) + rb".{16}" + sizes, 0)
-    return Framing(order + "8xII30x", record_size, sizes + rb".{0,20}\x45.{8}\x11", 8)
+    link_header = b"|".join(b".{%d}" % size for size in LINK_HEADERS)
+    return Framing(order + "8xII30x", record_size, sizes + b"(?:" + link_header + rb")\x45.{8}\x11", 8)
 
 
 def evidence(data: bytes) -> int | None:

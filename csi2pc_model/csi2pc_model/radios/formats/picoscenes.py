@@ -225,8 +225,9 @@ class PicoScenes:
 
     @staticmethod
     def times_ns(data: bytes, status: NDArray[np.void], extra: Segments, order: Offsets, shape: Shape) -> Offsets:
-        """An AX200 leaves many records' own time at zero, but its firmware's header always has one."""
+        """An AX200's firmware header has a time, and so has the record. Some versions leave either one at zero."""
         if shape.device == USRP:
             return status["time"].astype(np.int64) & (2**62 - 1)
         firmware = gather(data, extra.start[order] + 2, intel_ax.HEADER)["time"]
-        return columns.nanoseconds(np.where(extra.size[order] >= 2 + intel_ax.HEADER_BYTES, firmware, status["time"]))
+        has_firmware_time = (extra.size[order] >= 2 + intel_ax.HEADER_BYTES) & (firmware > 0)
+        return columns.nanoseconds(np.where(has_firmware_time, firmware, status["time"]))
