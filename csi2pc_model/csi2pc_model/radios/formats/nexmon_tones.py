@@ -43,7 +43,7 @@ class Band(NamedTuple):
     full: FrameTones  # of an 802.11n or ac frame
     legacy: FrameTones  # of an 802.11a or g frame, repeated in each 20 MHz
     without_leak: FrameTones
-    edges: Tones  # tones that only `full` has, then the nearest legacy tone to each of those
+    edges: Tones  # tones that only `full` has, then a legacy tone beside each of those
 
 
 @cache
@@ -58,14 +58,14 @@ def band(bins: int, first_subband: int, subbands: int) -> Band:
     in_channel = np.setdiff1d(PLANS[bins].tones, [STATUS_TONE[bins]])
     full = np.intersect1d(plan.tones + int(centres.mean()), in_channel)
     legacy = np.add.outer(centres, LEGACY.tones).ravel()
-    # The bins beside the channel's centre, and the leaky one, may hold junk.
-    lacking = np.setdiff1d(full, [*legacy, -2, LEAKY_TONE])
-    nearest = legacy[abs(lacking[:, None] - legacy).argmin(axis=1)]
+    lacking = np.setdiff1d(full, [*legacy, -2])  # the bins beside the channel's centre may hold junk
+    edge = legacy[abs(lacking[:, None] - legacy).argmin(axis=1)]
+    beside = 2 * edge - lacking - np.sign(edge - lacking)  # each mirrored to the other side of the nearest edge
     return Band(
         FrameTones(tone_array(full), plan.bandwidth_hz),
         FrameTones(tone_array(legacy), plan.bandwidth_hz),
         FrameTones(tone_array(full[full != LEAKY_TONE]), plan.bandwidth_hz),
-        np.concatenate([lacking, nearest]),
+        np.concatenate([lacking, beside]),
     )
 
 
@@ -110,14 +110,14 @@ def frames_by_tones(values_at: ValuesAt, frames: Offsets, bins: int) -> Iterator
     for (bits,), among in groups(filled):
         alike = frames[among]
         used = narrowest_band(bins, bits)
-        lacking_power, nearest_power = power_in_parts(values_at(alike, used.edges), 2).T
-        is_legacy = (EDGE_STEP * lacking_power < nearest_power) | (lacking_power > EDGE_STEP * nearest_power)
+        lacking_power, beside_power = power_in_parts(values_at(alike, used.edges), 2).T
+        is_legacy = (EDGE_STEP * lacking_power < beside_power) | (lacking_power > EDGE_STEP * beside_power)
         has_leak = np.zeros(len(alike), bool)
         if bins == SUBBAND_BINS:
             guard, leaky = values_at(alike, tone_array([LEAKY_TONE - 1, LEAKY_TONE])).T
             has_leak = ((leaky == guard) & (guard != 0)).any(axis=0)
         for (legacy, leak), places in groups(is_legacy, has_leak):
-            if legacy:
-                yield alike[places], used.legacy
+            if leak:
+                yield alike[places], used.without_leak
             else:
-                yield alike[places], used.without_leak if leak else used.full
+                yield alike[places], used.legacy if legacy else used.full
