@@ -160,6 +160,7 @@ KEPT = {
     "monitor's times and colours": "".join(f"[12:00:01.5] \x1b[0m{line.strip()}\x1b[0m\n" for line in LINES),
     "label appended": "".join(f"{line.strip()},sitting\n" for line in LINES),
     "no brackets": CLEAN.replace("[", "").replace("]", ""),
+    "no brackets, with colours": "".join(f"[12:00] \x1b[0;32m{re.sub('[][]', '', line)}" for line in LINES),
     "no brackets or quotes": CLEAN.replace('"[', "").replace(']"', ""),
     "spaces after commas": CLEAN.replace(",", ", "),
     "pandas index": saved_again(lambda row, index: [index or "", *row]),

@@ -34,6 +34,7 @@ def table(header, row, bins=BINS):
             "unix_comma": f"{EPOCH},{index:02}",
             "unix_ms": EPOCH * 1000 + 10 * index,
             "clock": f"22:13:20.{index:02}0",
+            "new_york": f"5:13:20.{index:02}0 PM",
             "commas": ",".join(map(str, numbers)),
             "semicolons": ";".join(f"{number},0" for number in numbers),
             "spaces": " ".join(map(str, numbers)),
@@ -65,7 +66,11 @@ NUMBERED = ",".join(f"csi_{index}" for index in range(128))
         (f"t,rssi,{NUMBERED},label", "{unix_ms},-48,{commas},0", True),
         ("Zeit;RSSI;Werte", "{unix_comma};-48,0;{semicolons}", True),
         ("elapsed\trssi\tcsi", "{s}\t-48\t{spaces}", False),
-        ("when,rssi,iq", "14/11/2023 {clock},-48,{hex}", False),
+        ("when,rssi,iq", "01/02/2023 {clock},-48,{hex}", False),
+        ("when,rssi,iq", "14/11/2023 {new_york},-48,{hex}", True),
+        ("when,rssi,iq", "14 Nov 2023 {new_york},\u221248,{hex}", True),
+        ("t,rssi,csi", '{unix},-48,"{list}",', True),
+        ("," + ",".join(map(str, range(130))), "{n},{unix},-48,{commas}", True),
         ("", "{n},{ms},-48,{commas},1", False),
         ("", "{ms} -48 {spaces}", False),
         ("", '{unix},{mac},-48,-96,"{commas}"', True),
@@ -153,6 +158,16 @@ def test_a_sheet_sorted_newest_first_is_read_in_order_of_time(data, tmp_path, mo
     packets, skipped, [notice] = read(header + b"".join(lines[::-1]), tmp_path)
     assert facts(packets) == facts(decode(data)[0])
     assert "newest first" in notice and not skipped
+
+
+def test_a_date_that_could_be_day_or_month_first_is_not_guessed(tmp_path):
+    _, _, [notice] = read(table("when,csi", "01/02/2023 {clock},{list}"), tmp_path)
+    assert "day first or month first" in notice
+
+
+def test_columns_of_values_in_another_order_are_refused(tmp_path):
+    with pytest.raises(InputError, match="not numbered in rising order"):
+        read(table("t," + ",".join(sorted(NUMBERED.split(","))), "{ms},{commas}"), tmp_path)
 
 
 def complex_table(rows, spelling=str):

@@ -33,7 +33,7 @@ class Batch(NamedTuple):
     wall_ns: int = 0  # the host's time at the first packet, where that is recorded beside the radio's
     receiver: str = DEFAULT_RECEIVER
     tool: str = ""  # where only the packets themselves tell which tool made them
-    notice: str = ""  # what the user should know about how they were read
+    notices: tuple[str, ...] = ()  # what the user should know about how they were read
 
 
 class Reader(Protocol):

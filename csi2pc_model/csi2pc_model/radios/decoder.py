@@ -122,8 +122,7 @@ class Decoder:
             return iter(())
         packets = self._in_order(batches)
         self.format = batches[0].tool or self.format
-        if batches[0].notice:
-            self.notices.add(batches[0].notice)
+        self.notices.update(batches[0].notices)
         if self.clock and self.clock.restarts and not batches[0].by_device:
             self.notices.add(CLOCK_SET)
         wanted = self.options.transmitter.lower()

@@ -26,7 +26,7 @@ EMPTY_POWER = 10 ** (-20 / 10)  # one with less than this holds none
 COHERENT = 0.5  # in between, it holds signal if neighbouring tones correlate this well
 # No channel's power changes by this factor between the edge of a band and the tones beside it. The tones that a legacy
 # frame lacks hold noise, which is far weaker than their neighbours, or junk, which is far stronger.
-EDGE_STEP = 10.0
+EDGE_STEP = 20.0
 
 # Gives (frame, chain, tone) for some frames and tones. Only what is asked for need be unpacked.
 ValuesAt = Callable[[Offsets, Tones], Values]

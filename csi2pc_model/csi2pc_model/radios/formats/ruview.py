@@ -133,6 +133,8 @@ class RuViewRecording:
         return batches(as_columns, self.tone_order, self.skipped)
 
     def _parse(self, line: str) -> Frame | None:
+        if line.isspace():
+            return None
         try:
             record = json.loads(line.lstrip(BYTE_ORDER_MARKS))
             if "iq_hex" in record:

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from csi2pc_model.radios.options import ADVICE
+from csi2pc_model.radios.options import ADVICE, Options
 from csi2pc_model.radios.tables.columns import ALIASES, MAC, Columns, mac_address, rssi_dbm, whole
 from csi2pc_model.radios.tables.rows import LEAST_VALUES, Row
 from csi2pc_model.radios.tables.time_column import TIME_NAME, Merit, TimeColumn, as_time, parsed
 
 SAMPLE_ROWS = 16
+OUT_OF_ORDER = "row whose columns of values are not numbered in rising order; save them so, with pairs side by side"
 NO_TIMES = f"it has no times, or only coarse ones; {ADVICE['packet_rate']}"
 MAC_NAME = re.compile(r"mac|addr|bssid|source|src|sender|transmitter")
 OTHER_MAC_NAME = re.compile(r"dst|dest|dmac|receiver|(^|_)rx")
@@ -39,7 +40,9 @@ class Column(NamedTuple):
 class Inferred(NamedTuple):
     shape: Shape
     columns: Columns
-    time: TimeColumn | None
+    by_device: bool = False  # whether the times are the radio's own
+    notice: str = ""  # what was assumed
+    fault: str = ""  # why the rows cannot be read
 
 
 def shape_of(row: Row) -> Shape:
@@ -56,16 +59,30 @@ def known_names(header: Sequence[str]) -> int:
     return sum(any(pattern.search(name) for pattern in (TIME_NAME, MAC_NAME, RSSI_NAME)) for name in header)
 
 
-def column_names(shape: Shape, headers: Sequence[list[str]]) -> list[str]:
-    """From the header that fits: it has one name for all the values, or a name for each."""
-    others = shape.before + shape.after
-    if shape.names:
-        return [*map(plain_name, shape.names), *[""] * (others - len(shape.names))]
-    fitting = [header for header in headers if len(header) == others + 1 or len(header) >= others + LEAST_VALUES]
+def column_names(sample: Sequence[Row], headers: Sequence[list[str]]) -> tuple[list[str], list[str]]:
+    """The names of the other cells, and of the values. A header fits if it has one name for the values, or one each."""
+    before, after = len(sample[0].before), len(sample[0].after)
+    if sample[0].names:
+        return [*map(plain_name, sample[0].names), *[""] * (before + after - len(sample[0].names))], []
+    if after and not any(row.after[-1] for row in sample):  # each row ends with a delimiter
+        headers = [*headers, *([*header, ""] for header in headers)]
+    fitting = [
+        each for each in headers if len(each) == before + after + 1 or len(each) >= before + after + LEAST_VALUES
+    ]
     if not fitting:
-        return [""] * others
-    header = max(fitting, key=known_names)
-    return header[: shape.before] + header[len(header) - shape.after :]
+        return [""] * (before + after), []
+    header = max(reversed(fitting), key=known_names)
+    return header[:before] + header[len(header) - after :], header[before : len(header) - after]
+
+
+def in_order(value_names: Sequence[str]) -> bool:
+    """Whether numbered names rise. Negative tones have lost their signs, so the numbers may first fall."""
+    numbers = [int(found[-1]) for name in value_names if (found := re.findall("[0-9]{1,9}", name))]
+    if len(numbers) < LEAST_VALUES:
+        return True
+    lowest = numbers.index(min(numbers))
+    falling, rising = numbers[:lowest], numbers[lowest:]
+    return rising == sorted(rising) and falling == sorted(falling, reverse=True) and len(rising) > len(numbers) / 3
 
 
 def holds(column: Column, allowed: range) -> bool:
@@ -87,7 +104,8 @@ def role(column: Column) -> str:
         return "mac"
     if RSSI_NAME.search(name) and parsed(rssi_dbm, column.cells):
         return "rssi"
-    if not name and holds(column, CREDIBLE_RSSI):
+    is_unnamed = not name or name.isdecimal()
+    if is_unnamed and holds(column, CREDIBLE_RSSI):
         return "rssi"
     if CHANNEL_NAME.search(name) and holds(column, range(1, 178)):
         return "channel"
@@ -98,22 +116,31 @@ def role(column: Column) -> str:
     return ""
 
 
-def infer(sample: Sequence[Row], headers: Sequence[list[str]], time_unit: str) -> Inferred:
+def infer(sample: Sequence[Row], headers: Sequence[list[str]], options: Options) -> Inferred:
     """`headers` are the lines above that may name the columns. Of two columns with one role, the first is taken."""
     [(shape, _)] = Counter(map(shape_of, sample)).most_common(1)
-    rows = [row.before + row.after for row in sample if shape_of(row) == shape]
+    sample = [row for row in sample if shape_of(row) == shape]
+    names, value_names = column_names(sample, headers)
     places: dict[str, int] = {}
     times: dict[int, TimeColumn] = {}
-    for index, name in enumerate(column_names(shape, headers)):
-        column = Column(index - shape.before, name, [cells[index] for cells in rows])
+    for index, name in enumerate(names):
+        column = Column(index - shape.before, name, [(row.before + row.after)[index] for row in sample])
         if found := role(column):
             places.setdefault(found, column.place)
-        elif time := as_time(name, column.cells, time_unit):
+        elif time := as_time(name, column.cells, options.time_unit):
             times[column.place] = time
+    if not in_order(value_names):
+        return Inferred(shape, Columns(places), fault=OUT_OF_ORDER)
+    if options.packet_rate:
+        return Inferred(shape, Columns(places))
+    if not times:
+        return Inferred(shape, Columns(places), notice=NO_TIMES)
     if "receiver" in places:  # each board has a counter of its own, so only the host's time is common to them
         times = {place: time for place, time in times.items() if time.merit == Merit.DATE} or times
-    if not times:
-        return Inferred(shape, Columns(places), None)
     # Of two that are as good, the later: a row's number usually comes before its time.
     place = min(reversed(times), key=lambda place: times[place].merit)
-    return Inferred(shape, Columns(places | {"local_timestamp": place}, times[place].parse), times[place])
+    merit, parse, notice = times[place]
+    if merit == Merit.UNKNOWN_UNIT:
+        return Inferred(shape, Columns(places), fault=notice)
+    by_device = merit not in (Merit.DATE, Merit.TIME_OF_DAY)
+    return Inferred(shape, Columns(places | {"local_timestamp": place}, parse), by_device, notice)

@@ -20,10 +20,8 @@ from csi2pc_model.radios.framing import Offsets
 from csi2pc_model.radios.options import Options
 from csi2pc_model.radios.tables.columns import RadioSettings
 from csi2pc_model.radios.tables.complex_cells import ComplexCells
-from csi2pc_model.radios.tables.inference import NO_TIMES
 from csi2pc_model.radios.tables.integers import integers
 from csi2pc_model.radios.tables.records import CUT, Records
-from csi2pc_model.radios.tables.time_column import Merit
 
 LEGACY_VALUES = 128  # a build for the legacy field alone prints this many, whatever `len` says
 CENTRE_SHIFT_HZ = {1: 10e6, 2: -10e6}  # of a 40 MHz frame, by its secondary channel
@@ -91,8 +89,9 @@ class TableReader:
         if self.options.packet_rate:
             times_ns = ((self.count + np.arange(len(records))) * (SECOND / self.options.packet_rate)).astype(np.int64)
         self.count += len(records)
-        by_device, notice = self._kind_of_time()
-        is_complex = bool(self.records.inferred and self.records.inferred.shape.is_complex)
+        inferred = self.records.inferred
+        by_device = inferred.by_device if inferred else not self.options.packet_rate
+        is_complex = bool(inferred and inferred.shape.is_complex)
         decoded = self._complex_rows(texts, kinds) if is_complex else self._esp32_rows(texts, kinds, distinct)
         for order, values, tones, bandwidth_hz in decoded:
             settings = row_settings[order[0]]
@@ -112,19 +111,8 @@ class TableReader:
                 wall_ns=first_wall_ns + int(times_ns[order[0]] - times_ns[0]),
                 receiver=settings.receiver or DEFAULT_RECEIVER,
                 tool="table" if is_complex else "esp32",
-                notice=notice,
+                notices=tuple(self.records.notices),
             )
-
-    def _kind_of_time(self) -> tuple[bool, str]:
-        """Whether the times are the radio's own, and what the user should know about them."""
-        inferred = self.records.inferred
-        if self.options.packet_rate:
-            return False, ""
-        if not inferred:
-            return True, ""
-        if not inferred.time:
-            return False, NO_TIMES
-        return inferred.time.merit not in (Merit.DATE, Merit.TIME_OF_DAY), inferred.time.notice
 
     def _complex_rows(self, texts: Sequence[str], kinds: Offsets) -> Iterator[Decoded]:
         for alike, (tones, bandwidth_hz), values in self.complex_cells.read(texts):

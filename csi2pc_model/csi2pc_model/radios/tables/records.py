@@ -9,9 +9,14 @@ from csi2pc_model.radios.options import Options
 from csi2pc_model.radios.tables.columns import FIRMWARE, MAC, Columns, RadioSettings, firmware_columns
 from csi2pc_model.radios.tables.inference import SAMPLE_ROWS, Inferred, infer, plain_name, shape_of
 from csi2pc_model.radios.tables.rows import DELIMITERS, LEAST_CHARACTERS, MARK, Row, delimited_row, find_row
-from csi2pc_model.radios.tables.time_column import Merit, host_time_ns
+from csi2pc_model.radios.tables.time_column import host_time_ns
+from csi2pc_model.radios.times import YEAR_LAST
 
 MAX_HEADERS = 8
+OPENING_BRACKET = re.compile(r"(?<!\x1b)\[ ?-?[0-9]+[ ,;.]")  # of a list, and not of a colour or a time
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+NUMBERED_COLUMNS = " 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 "  # in the header that pandas gives an array
+DOUBTFUL_DATE = "its dates could be day first or month first, so its stamps have none; write them as 2024-01-31"
 CUT = "line cut short or garbled"
 NOT_A_NUMBER = "line whose RSSI, time, length or channel is not a credible number"
 OTHER_COLUMNS = "line with other columns than the rest"
@@ -37,6 +42,7 @@ class Records:
         self.headers: deque[list[str]] = deque([[]], MAX_HEADERS)  # lines that may name the columns
         self.sample: list[tuple[str, Row]] = []  # lines whose rows wait for their columns to be inferred
         self.inferred: Inferred | None = None
+        self.notices: set[str] = set()
         self.records: list[Record] = []
         self.host_offset_ns = 0  # the host's time less the row's own at the first of `records`, if it has both
 
@@ -45,7 +51,7 @@ class Records:
         for line in lines:
             if self.records and self.usual and self._read_usual_line(line, self.usual):
                 continue
-            if MARK in line and "[" in line:
+            if MARK in line and OPENING_BRACKET.search(line):
                 self._read_firmware_line(line)
             elif line.count(MARK) > 1:  # a line break was lost
                 for piece in line.split(MARK)[1:]:
@@ -91,13 +97,13 @@ class Records:
             self.skipped[CUT] += unfinished
 
     def _read_other_line(self, line: str) -> None:
-        line = line.lstrip(BYTE_ORDER_MARKS).strip()
+        line = COLOUR.sub("", line).lstrip(BYTE_ORDER_MARKS).strip()
         if line.startswith('"'):
             cells = next(csv.reader([line]))
             if len(cells) == 1 and not re.search(f'"[{DELIMITERS}]"[^"]', line):
                 line = cells[0]  # a spreadsheet has put the whole line in one cell
         row = find_row(line, self.headers[-1], self.inferred.shape.after if self.inferred else 0)
-        if row:
+        if row and NUMBERED_COLUMNS not in row.values:
             self._take(line, row)
         elif MARK in line[: len(MARK) + 1] or (MARK in line and MAC.search(line)):
             self.skipped[CUT] += 1
@@ -107,7 +113,7 @@ class Records:
     def _take_header(self, line: str) -> None:
         delimiter = max(DELIMITERS, key=line.count)
         names = line.rstrip(delimiter).split(delimiter if delimiter in line else None)
-        if len(names) < 2 or (re.search("[0-9][,;\t| ]+-[0-9]", line[:200]) and not re.search("[a-z]{3}", line, re.I)):
+        if len(names) < 2:
             return
         header = [plain_name(name) for name in names]
         if columns := firmware_columns(header):
@@ -138,8 +144,8 @@ class Records:
             self._infer_columns()
 
     def _take_inferred(self, line: str, row: Row, inferred: Inferred) -> None:
-        if inferred.time and inferred.time.merit == Merit.UNKNOWN_UNIT and not self.options.packet_rate:
-            self.skipped[inferred.time.notice] += 1
+        if inferred.fault:
+            self.skipped[inferred.fault] += 1
         elif shape_of(row) != inferred.shape or not self._add(line, row, inferred.columns):
             self.skipped[OTHER_COLUMNS] += 1
 
@@ -155,6 +161,8 @@ class Records:
                 del cells[len(row.before) + columns.time]  # a large counter would pass for a date
             host_ns = host_time_ns(line, cells)
             self.host_offset_ns = host_ns - time_ns if host_ns else 0
+            if not host_ns and YEAR_LAST.search(line):
+                self.notices.add(DOUBTFUL_DATE)
         self.records.append((settings, rssi, time_ns, row.values))
         return True
 
@@ -165,7 +173,9 @@ class Records:
 
     def _infer_columns(self) -> None:
         sample, self.sample = self.sample, []
-        self.inferred = infer([row for _, row in sample], self.headers, self.options.time_unit)
+        self.inferred = infer([row for _, row in sample], self.headers, self.options)
+        if self.inferred.notice:
+            self.notices.add(self.inferred.notice)
         shape = self.inferred.shape
         for line, row in sample:
             if (

@@ -28,6 +28,7 @@ IMAGINARY = re.compile(r"[0-9.][ij](?!\w)")
 REAL = r"[0-9]{1,20}(?:\.[0-9]{0,20})?(?:e[-+]?[0-9]{1,3})?"
 COMPLEX = re.compile(rf"(?<![\w.])\(?-?(?:{REAL} ?[-+] ?)?{REAL}[ij](?!\w)\)?")
 WHOLE_ENDING = re.compile(r"\.0*(?![0-9])")  # as pandas and NumPy write 12 as 12.0 or 12.
+QUOTED_THOUSANDS = re.compile(r'"(-?[0-9]{1,3}(?:,[0-9]{3})+)"')
 XML_TAG = re.compile(r"<(\w+)>([^<]*)</")
 KEY_AND_VALUE = re.compile(r'(?<![\w:.-])"?(?![0-9a-fA-F]{2}:)([A-Za-z_]\w*)"? ?[:=] ?("[^"]*"|[^\s,;|"{}=]++(?!=))')
 
@@ -122,19 +123,27 @@ def run_of_cells(delimiter: str) -> re.Pattern[str]:
     decimal_marks = "." if delimiter == "," else ".,"
     cell = rf"[-+]?[0-9]{{1,20}}(?:[{decimal_marks}][0-9]{{0,20}})?(?:e[-+][0-9]{{1,3}})?(?![\w:./-])"
     gap = " +" if delimiter == " " else rf'[" ]{{0,9}}{re.escape(delimiter)}[" ]{{0,9}}'
-    return re.compile(rf"(?<![\w./+-])(?<![0-9a-fA-F]{{2}}:){cell}(?:{gap}{cell}){{{LEAST_VALUES - 1},}}+")
+    start = r"(?<![\w./+-])(?<![0-9a-fA-F]{2}:)"
+    if delimiter != " ":
+        start += "(?<![0-9] )"  # nor the end of a number with spaces between its thousands
+    return re.compile(rf"{start}{cell}(?:{gap}{cell}){{{LEAST_VALUES - 1},}}+")
 
 
 def row_of_cells(line: str, header: list[str], usually_after: int) -> Row | None:
     """Each value has a cell of its own, so numbers such as the time may run on into the values."""
     delimiter = next((each for each in DELIMITERS if line.count(each) >= LEAST_VALUES - 1), " ")
+    if '"' in line:
+        line = QUOTED_THOUSANDS.sub(lambda match: match[1].replace(",", ""), line)
     run = run_of_cells(delimiter).search(line)
     if not run:
         return None
     cells = run[0].split() if delimiter == " " else run[0].replace('"', "").replace(" ", "").split(delimiter)
     row = row_around(line[: run.start()], "", line[run.end() :].rstrip(delimiter))
-    span = span_by_header(tuple(header), len(row.before), len(cells), len(row.after))
-    start, stop = span or span_by_nulls(cells, usually_after - len(row.after))
+    start, stop = (
+        span_by_nulls(cells, usually_after - len(row.after))
+        or span_by_header(tuple(header), len(row.before), len(cells), len(row.after))
+        or (0, len(cells))
+    )
     values = whole_numbers(" ".join(cells[start:stop]).replace(",", "."))
     return replace(row, before=row.before + cells[:start], values=values, after=cells[stop:] + row.after)
 
@@ -150,13 +159,13 @@ def span_by_header(header: tuple[str, ...], before: int, count: int, after: int)
     return match.span() if match else None
 
 
-def span_by_nulls(cells: list[str], usually_after: int) -> tuple[int, int]:
-    """The cells whose zeros stand at the most null bins of an ESP32 layout, or all the cells if none do.
+def span_by_nulls(cells: list[str], usually_after: int) -> tuple[int, int] | None:
+    """The cells whose zeros stand at the most null bins of an ESP32 layout, if any do.
 
     A value that happens to be 0 can make two spans as good. Then the number of cells after it decides.
     """
     spans = best_spans(bytes([not cell.strip("0.,-") for cell in cells]))
-    return min(spans, key=lambda span: abs(len(cells) - span[1] - usually_after), default=(0, len(cells)))
+    return min(spans, key=lambda span: abs(len(cells) - span[1] - usually_after), default=None)
 
 
 @lru_cache(1024)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from csi2pc_model.radios.clock import SECOND
 from csi2pc_model.radios.options import ADVICE
 from csi2pc_model.radios.tables.columns import counter_ns
-from csi2pc_model.radios.times import UNITS_NS, date_ns, number, time_of_day_ns, unix_unit
+from csi2pc_model.radios.times import UNITS_NS, date_ns, local_date_ns, number, time_of_day_ns, unix_unit
 
 TIME_NAME = re.compile(r"time|stamp|tick|clock|elapsed|(^|_)(t|ts|tsf)($|_)")
 COUNT_NAME = re.compile(r"seq|(^|_)(id|idx|index|no|n|num|count|counter|frame|packet|pkt|sample)$")
@@ -112,8 +112,9 @@ def as_time(name: str, cells: Sequence[str], given_unit: str) -> TimeColumn | No
 
 def host_time_ns(line: str, cells: Sequence[str]) -> int:
     """The date in a row, or 0 if it has none. Loggers append their time, so the last cell is tried first."""
-    with suppress(ValueError):
-        return date_ns(line)
+    for parse in (date_ns, local_date_ns):
+        with suppress(ValueError):
+            return parse(line)
     for cell in reversed(cells):
         with suppress(ValueError):
             if len(cell) >= 10 and "e" not in cell.lower():  # anything shorter has lost the seconds
