@@ -108,4 +108,5 @@ def test_a_conversion_puts_the_table_into_the_bag(bag, csi2pc, tmp_path):
     (bag / "where.csv").write_text(WALK)
     csi2pc("convert", bag, tmp_path / "new/bag")
     assert np.array_equal([*truth(tmp_path / "new/bag").values()], [*truth(bag).values()], equal_nan=True)
-    assert "scans: 16, 16 paired with CSI, in frame room" in csi2pc("inspect", bag).stdout
+    said = csi2pc("inspect", bag).stdout
+    assert "positions from where.csv" in said and "scans: 16, 16 paired with CSI, in frame room" in said

@@ -12,9 +12,9 @@ from csi2pc_model.radios.findings import Finding
 from csi2pc_model.recordings.recording import Recording
 
 TEACHERS = {
-    "cloud": "3D scans",
-    "laser": "2D laser scans, so clouds hold a standard body",
-    "positions": "positions, so clouds hold a standard body",
+    "cloud": "3D scans{source}",
+    "laser": "2D laser scans{source}, so clouds hold a standard body",
+    "positions": "positions{source}, so clouds hold a standard body",
 }
 
 
@@ -45,7 +45,8 @@ def _read_truth(recording: Recording) -> TruthReport:
     from csi2pc_model.truth.separation import find_truth  # slow to import, and a capture does not need it
 
     truth = find_truth(recording.observations, recording.to_level)
-    report = TruthReport(TEACHERS[recording.teacher])
+    source = f" from {recording.truth_source}" if recording.truth_source else ""
+    report = TruthReport(TEACHERS[recording.teacher].format(source=source))
     for moment in truth.moments:
         report.stamps.append(moment.stamp_ns)
         report.people[len(moment.people)] += 1

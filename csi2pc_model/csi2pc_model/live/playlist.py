@@ -42,9 +42,9 @@ def playlist(path: Path, options: ReadOptions) -> Playlist:
         raise InputError(path, nothing_read("truth", bag.skipped) if bag.teacher else bag.why_no_truth())
 
     roles = dict.fromkeys(csi_topics, CSI_TOPIC)
-    roles[bag.truth_topic] = LIDAR_TOPIC
+    roles[bag.truth_source] = LIDAR_TOPIC
     roles |= dict.fromkeys(bag.contents.static_tf_topics, TF_TOPIC)
     roles |= dict.fromkeys(bag.tf_topics, MOVING_TF_TOPIC)
     if LABELS_TOPIC in types:
         roles[LABELS_TOPIC] = LABELS_TOPIC
-    return Playlist(roles, bag.packet_count, bag.observation_count, types[bag.truth_topic])
+    return Playlist(roles, bag.packet_count, bag.observation_count, types[bag.truth_source])

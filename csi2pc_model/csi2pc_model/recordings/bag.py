@@ -45,7 +45,6 @@ class Bag(Recording):
         self._first_packet = self.contents.first_message(self.csi_topics)
         self.simulated = note.simulated or getattr(_decoded(self._first_packet), "simulated", False)
 
-        self.truth_topic = ""
         self.tf_topics: list[str] = []  # of moving transforms, if the truth needs them
         self._truth_fault: InputError | None = None  # raised only when the truth is read, since `predict` needs none
         topics = self.contents.truth_topics(options.truth_topic)
@@ -63,15 +62,15 @@ class Bag(Recording):
             all_clouds = teacher == "cloud" and best == topics
             found = f"clouds on {', '.join(topics)}" if all_clouds else f"truth on {self.contents.listing(topics)}"
             raise InputError(self.path, f"has {found}; choose one", "lidar_topic")
-        self.truth_topic, self.teacher = best[0], teacher
-        self.observation_count = self.contents.counts[self.truth_topic]
-        others = [topic for topic in topics if topic != self.truth_topic]
+        self.truth_source, self.teacher = best[0], teacher
+        self.observation_count = self.contents.counts[self.truth_source]
+        others = [topic for topic in topics if topic != self.truth_source]
         if others:
-            self.notices.add(f"the truth is the cloud on {self.truth_topic}, and not {', '.join(others)}")
+            self.notices.add(f"the truth is the cloud on {self.truth_source}, and not {', '.join(others)}")
 
     def _choose_frame(self) -> None:
         """The frame that the user named; else the teacher's own; or, if that moves, the fixed frame above it."""
-        first = _decoded(self.contents.first_message([self.truth_topic]))
+        first = _decoded(self.contents.first_message([self.truth_source]))
         own = first.header.frame_id if first else self.frame_id
         history = self.contents.transform_history(own)
         self.frame_id = self.options.frame or default_frame(history, own) or self.frame_id
@@ -119,9 +118,9 @@ class Bag(Recording):
     def observations(self) -> Iterator[Observation]:
         if self._truth_fault:
             raise self._truth_fault
-        if not self.truth_topic:
+        if not self.truth_source:
             return
-        topics = [self.truth_topic, *self.csi_topics, *self.tf_topics]
+        topics = [self.truth_source, *self.csi_topics, *self.tf_topics]
         with self.counting() as skipped:
             clock, history = CsiClock(self._first_packet), TransformHistory(self.transforms)
             reader = TruthPass(clock, history, self.frame_id, self.options.crop, skipped)

@@ -43,6 +43,7 @@ class Recording(ABC):
     labels: Labels = field(default_factory=Labels)
     simulated: bool = False
     teacher: Teacher = ""  # what kind of truth `observations` gives; empty for none
+    truth_source: str = ""  # the topic or the table that the truth is read from, if it has one
     frame_id: str = "lidar"  # that the observations are in
     to_level: Matrix | None = None  # from that frame to one with z up, if the recording's transforms tell
     transforms: tuple[Transform, ...] = ()  # the static ones

@@ -85,6 +85,7 @@ class WithTable(Recording):
             labels=source.labels,
             simulated=source.simulated,
             teacher="positions",
+            truth_source=tables[0].name,
             frame_id=source.options.frame or root,
             transforms=source.transforms,
             packet_count=source.packet_count,
