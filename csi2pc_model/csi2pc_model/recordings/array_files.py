@@ -13,14 +13,17 @@ from numpy.typing import NDArray
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_larger, staged
+from csi2pc_model.radios.clock import TICK_NS
 from csi2pc_model.radios.options import ADVICE, Options
+from csi2pc_model.radios.tables.inference import NO_TIMES
+from csi2pc_model.radios.tables.time_column import USUAL_STEPS_NS
+from csi2pc_model.radios.times import UNITS_NS, number, unix_unit
 from csi2pc_model.recordings.array_axes import AXES, arranged, is_like_esp32
 from csi2pc_model.recordings.array_tones import without_empty_bins
 from csi2pc_model.recordings.arrays import MAX_ARRAY_BYTES, CsiArrays, checked, from_packets, to_packets
 from csi2pc_model.recordings.matfile import load_arrays
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.recording import Labels, Recording, some_packets
-from csi2pc_model.truth.table_cells import NANOSECONDS, unix_unit_ns
 
 ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
 MAX_MAT_VALUES = 1 << 27  # MATLAB's version 5 files hold at most 2 GB in a variable
@@ -60,7 +63,7 @@ class ArrayFile(Recording):
 
     def _streams(self, variables: Variables) -> list[CsiArrays]:
         try:
-            return [checked(_stream(variables, name, self.options)) for name in _csi_names(variables)]
+            return [checked(_stream(variables, name, self.options, self.notices)) for name in _csi_names(variables)]
         except InputError as error:
             raise InputError(self.path, error.cause, error.option) from error
         except (ValueError, TypeError) as error:
@@ -75,10 +78,10 @@ def write_array_file(recording: Recording, out: Path) -> None:
     try:
         streams = from_packets(packets)
         variables: dict[str, Any] = {"axes": ",".join(AXES), **recording.labels._asdict()}
-        for number, arrays in enumerate(streams):
+        for index, arrays in enumerate(streams):
             fields = arrays._asdict()
             fields["csi"] = fields.pop("values")
-            variables |= {f"{name}_{number}" if number else name: value for name, value in fields.items()}
+            variables |= {f"{name}_{index}" if index else name: value for name, value in fields.items()}
         if out.suffix.lower() == ".mat" and streams[0].values.size > MAX_MAT_VALUES:
             raise ValueError(f"its CSI is over the limit of {MAX_MAT_VALUES:,} values for a MAT file; name a .npz file")
     except InputError:
@@ -138,7 +141,7 @@ def _csi_names(variables: Variables) -> list[str]:
     return likeliest
 
 
-def _stream(variables: Variables, name: str, options: ReadOptions) -> CsiArrays:
+def _stream(variables: Variables, name: str, options: ReadOptions, notices: set[str]) -> CsiArrays:
     numbered = re.fullmatch(r"csi(_[0-9]+)", name)
     suffix = numbered[1] if numbered else ""
     # What describes csi_1 ends in _1, unless all streams share it.
@@ -156,7 +159,7 @@ def _stream(variables: Variables, name: str, options: ReadOptions) -> CsiArrays:
     rssi = _first(beside, RSSI)
     return CsiArrays(
         values=values,
-        stamps_ns=_stamps(beside, len(values), options.radio),
+        stamps_ns=_stamps(beside, len(values), options.radio, notices),
         tones=tones,
         rssi_dbm=rssi if rssi is not None and len(rssi) == len(values) else np.nan,
         receiver=_text(beside.get("receiver")) or f"csi{suffix}",
@@ -168,7 +171,7 @@ def _stream(variables: Variables, name: str, options: ReadOptions) -> CsiArrays:
     )
 
 
-def _stamps(beside: Variables, count: int, radio: Options) -> NDArray[np.int64]:
+def _stamps(beside: Variables, count: int, radio: Options, notices: set[str]) -> NDArray[np.int64]:
     """From the rate that the user gave, or else the file's times, its rate or its duration."""
     rate_hz = radio.packet_rate
     if not rate_hz:
@@ -180,17 +183,18 @@ def _stamps(beside: Variables, count: int, radio: Options) -> NDArray[np.int64]:
         if not rate_hz and _number(duration) > 0:
             rate_hz = count * 1e9 / (_number(duration) * (unit_ns or 10**9))
     if not 0 < rate_hz < np.inf:
-        raise InputError("array", f"has no times; {ADVICE['packet_rate']}", "packet_rate")
+        notices.add(NO_TIMES)
+        return np.arange(count) * TICK_NS  # as in a table with no times: the values can be read, and are not fit to use
     return np.rint(np.arange(count) * 1e9 / rate_hz).astype(np.int64)
 
 
 def _likely_unit_ns(times: NDArray) -> int:
-    """The unit of a Unix time; else the one that gives from 3 to 3,000 packets a second, as only one unit can."""
-    if times[0] >= 1e9 and 1 <= times[0] * unix_unit_ns(float(times[0])) / 1e18 < 4:
-        return unix_unit_ns(float(times[0]))
+    """The unit of a Unix time, or else the one that gives a usual packet rate."""
+    with suppress(ValueError):
+        return UNITS_NS[unix_unit(number(f"{times[0]:.0f}"))]
     step = (float(times[-1]) - float(times[0])) / max(len(times) - 1, 1)
-    for unit_ns in (10**9, 10**6, 10**3, 1):
-        if step != 1 and 3 <= 1e9 / max(step * unit_ns, 1) < 3000:  # steps of exactly 1 may only count the packets
+    for unit_ns in UNITS_NS.values():
+        if step != 1 and USUAL_STEPS_NS.start <= step * unit_ns < USUAL_STEPS_NS.stop:  # steps of 1 may count packets
             return unit_ns
     raise InputError("array", f"has times whose unit is not clear; {ADVICE['time_unit']}", "time_unit")
 
@@ -207,7 +211,7 @@ def _with_unit(beside: Variables, names: tuple[str, ...], given_unit: str) -> tu
     for unit in ("ns", "us", "ms", "s", ""):
         array = _first(beside, tuple(f"{name}_{unit}" if unit else name for name in names))
         if array is not None:
-            return array, NANOSECONDS.get(given_unit or unit, 0)
+            return array, UNITS_NS.get(given_unit or unit, 0)
     return None, 0
 
 

@@ -3,15 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from csi2pc_model.csi.tones import HE20, HE80, HE160, HT20, HT40, LEGACY, VHT80, VHT160, Tones, tone_array
+from csi2pc_model.csi.tones import HE80, HE160, VHT160, Tones, tone_array
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.formats import intel5300
 from csi2pc_model.radios.formats.esp32_layouts import Mode, layouts
+from csi2pc_model.radios.formats.nexmon_tones import PLANS, FrameTones, frames_by_tones
+from csi2pc_model.radios.framing import Offsets
 from csi2pc_model.radios.options import ADVICE
+from csi2pc_model.radios.tables.complex_cells import WITHOUT_NULLS, bins_of, likelier_order
 
-BY_TONE_COUNT = {len(plan.tones): plan for plan in (LEGACY, HT20, HT40, VHT80, VHT160, HE80, HE160)}
-BY_FFT_SIZE = {64: HT20, 128: HT40, 256: HE20, 512: VHT160, 1024: HE80, 2048: HE160}
-QUIET = 0.1  # of the usual amplitude; a guard bin holds only noise
+WIDE_PLANS = {512: VHT160, 1024: HE80, 2048: HE160}  # by the number of bins
+QUIET = 0.1  # of the usual amplitude; a null bin holds only noise
 SAMPLED_PACKETS = 200
 
 Values = NDArray[np.complexfloating]  # (packet, receive, transmit, bin)
@@ -20,43 +22,47 @@ Values = NDArray[np.complexfloating]  # (packet, receive, transmit, bin)
 def without_empty_bins(values: Values, tone_order: str, like_esp32: bool) -> tuple[Values, Tones, float]:
     """The columns that are tones, in ascending order; their indices; and the bandwidth, or 0 if that is not clear."""
     count = values.shape[-1]
-    sample = values[:: max(len(values) // SAMPLED_PACKETS, 1)]
-    amplitudes = np.nan_to_num(abs(sample)).reshape(-1, count).mean(axis=0)
-    quiet = amplitudes <= QUIET * np.median(amplitudes)
-
-    if like_esp32 and count > 64:  # the legacy field, then one or two more
-        for width, secondary in ((0, 0), (1, 1), (None, 0)):
-            for layout in layouts(Mode(count, tone_order, width, secondary, first_word=0)):
-                bins = layout.places[0, 0, ::2] // 2
-                if len(layout.nulls) and quiet[layout.nulls].mean() > 0.8 and quiet[bins].mean() < 0.1:
-                    used = amplitudes[bins] > 0
-                    return values[..., bins[used]], layout.tones[used], layout.bandwidth_hz
-    if count in BY_FFT_SIZE:
-        return _fft_bins(values, amplitudes, quiet, tone_order)
-    if count in BY_TONE_COUNT:
-        return values, BY_TONE_COUNT[count].tones, BY_TONE_COUNT[count].bandwidth_hz
+    if count in WITHOUT_NULLS:
+        return values, *WITHOUT_NULLS[count]
     if count == 30:
         return values, intel5300.TONES[20e6], 0.0
-    centred = np.arange(count) - count // 2
-    used = np.flatnonzero(amplitudes)
-    return values[..., used], tone_array(centred[used]), 0.0
+
+    sample = np.nan_to_num(values[:: max(len(values) // SAMPLED_PACKETS, 1)]).astype(np.complex64)
+    sample = sample.reshape(len(sample), -1, count)  # (packet, chain, bin)
+    amplitudes = abs(sample).mean(axis=(0, 1))
+    found = _esp32_bins(amplitudes, tone_order) if like_esp32 else None
+    bins, (tones, bandwidth_hz) = found or _plain_bins(sample, tone_order)
+    used = amplitudes[bins] > 0
+    return values[..., bins[used]], tones[used], bandwidth_hz
 
 
-def _fft_bins(values: Values, amplitudes: NDArray, quiet: NDArray[np.bool_], order: str) -> tuple[Values, Tones, float]:
-    """The guard band shows the order: it lies at both ends if the bins are centred, and in the middle in FFT order."""
-    size = values.shape[-1]
-    plan = BY_FFT_SIZE[size]
-    centred = np.arange(size) - size // 2
-    orders = {"centred": centred, "fft": np.fft.ifftshift(centred)}
+def _esp32_bins(amplitudes: NDArray[np.floating], tone_order: str) -> tuple[Offsets, FrameTones] | None:
+    """An ESP32's row can hold several training fields. The layout whose null bins are quiet is the right one."""
+    quiet = amplitudes <= QUIET * np.median(amplitudes)
+    for layout in layouts(Mode(len(amplitudes), tone_order)):
+        bins = layout.places[0, 0, ::2] // 2
+        if len(layout.nulls) and quiet[layout.nulls].mean() > 0.8 and quiet[bins].mean() < 0.1:
+            return bins, FrameTones(layout.tones, layout.bandwidth_hz)
+    return None
+
+
+def _plain_bins(sample: NDArray[np.complex64], tone_order: str) -> tuple[Offsets, FrameTones]:
+    """The bins of one FFT, or any other number of columns, which are taken to be centred."""
+    count = sample.shape[-1]
+    if count not in PLANS and count not in WIDE_PLANS:
+        return np.arange(count), FrameTones(tone_array(np.arange(count) - count // 2), 0.0)
+    order = tone_order
+    if not order and count in PLANS:
+        order = likelier_order(sample.reshape(-1, count))
     if not order:
-        in_guard = {name: quiet[abs(tones) > plan.tones[-1]].mean() for name, tones in orders.items()}
-        fitting = [name for name, share in in_guard.items() if share > 0.5]
-        if len(fitting) != 1:
-            cause = f"has {size} bins whose guard band does not show"
-            raise InputError("array", f"{cause}; {ADVICE['tone_order']}", "tone_order")
-        (order,) = fitting
-    tones = orders[order]
-    used = np.flatnonzero(np.isin(tones, plan.tones) & (amplitudes > 0))
-    used = used[np.argsort(tones[used])]
-    bandwidth_hz = plan.bandwidth_hz if size <= 128 else 0.0  # larger sizes are of two standards
-    return values[..., used], tone_array(tones[used]), bandwidth_hz
+        cause = f"has {count} bins whose guard band does not show their order"
+        raise InputError("array", f"{cause}; {ADVICE['tone_order']}", "tone_order")
+    if count in WIDE_PLANS:
+        return bins_of(WIDE_PLANS[count].tones, count, order), FrameTones(WIDE_PLANS[count].tones, 0.0)
+
+    def values_at(packets: Offsets, tones: Tones) -> NDArray[np.complex64]:
+        return sample[packets].take(bins_of(tones, count, order), axis=-1)
+
+    # An array is one stream, so it gets the tones that most of its packets fill.
+    _, usual = max(frames_by_tones(values_at, np.arange(len(sample)), count), key=lambda kind: len(kind[0]))
+    return bins_of(usual.tones, count, order), usual

@@ -1,20 +1,13 @@
 """The header and cells of a CSV of positions, as people and spreadsheets write them. Faults raise ValueError."""
 
 import re
-from datetime import datetime
+from contextlib import suppress
 from decimal import Decimal
 from typing import NamedTuple
 
-NANOSECONDS = {
-    "s": 10**9,
-    "sec": 10**9,
-    "secs": 10**9,
-    "seconds": 10**9,
-    "ms": 10**6,
-    "us": 10**3,
-    "µs": 10**3,
-    "ns": 1,
-}
+from csi2pc_model.radios.times import DATE, UNITS_NS, date_ns, unix_unit
+
+NANOSECONDS = UNITS_NS | {"sec": 10**9, "secs": 10**9, "seconds": 10**9, "µs": 10**3}
 METRES = {"m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 ROLES = {
     "time": ("time", "t", "timestamp", "time_stamp", "stamp", "datetime", "date_time"),
@@ -46,6 +39,7 @@ def header_columns(cells: list[str]) -> dict[str, Column]:
 
 
 def number(cell: str, decimal_comma: bool) -> Decimal:
+    """Between commas, a comma within a cell may mark thousands or decimals, so it is refused."""
     text = cell.replace("\N{MINUS SIGN}", "-")
     if decimal_comma and "." not in text:
         text = text.replace(",", ".")
@@ -62,9 +56,9 @@ def metres(cell: str, unit: str, decimal_comma: bool) -> float:
 
 
 def nanoseconds(cell: str, unit: str, decimal_comma: bool) -> int:
-    """From a number, from elapsed time such as 1:30, or from an ISO 8601 date and time, local if it has no zone."""
-    if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ]", cell):
-        return round(datetime.fromisoformat(cell).timestamp() * 10**6) * 1000
+    """From a number, elapsed time such as 1:30, or a date that starts with its year and is local unless it says."""
+    if DATE.fullmatch(cell):
+        return date_ns(cell)
     if re.fullmatch(r"([0-9]+:){1,2}[0-9]{2}([.,][0-9]+)?", cell):
         seconds = Decimal(0)
         for part in cell.split(":"):
@@ -74,12 +68,6 @@ def nanoseconds(cell: str, unit: str, decimal_comma: bool) -> int:
         value = number(cell, decimal_comma)
     except ValueError:
         raise ValueError(f"the time {cell!r} is not seconds, m:ss, or a date such as 2026-01-31 14:05:00") from None
-    return round(value * (NANOSECONDS[unit] if unit else unix_unit_ns(float(value))))
-
-
-def unix_unit_ns(value: float) -> int:
-    """The unit in which a number is a Unix time of this century, or else a second."""
-    for unit_ns in (10**6, 10**3, 1):
-        if DATES_FROM_NS <= value * unit_ns < 4 * DATES_FROM_NS:
-            return unit_ns
-    return 10**9
+    with suppress(ValueError):  # it is no Unix time
+        unit = unit or unix_unit(value)
+    return round(value * NANOSECONDS[unit or "s"])
