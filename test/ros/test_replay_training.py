@@ -62,16 +62,21 @@ def test_a_looping_player_in_another_terminal_gives_the_bags_own_pairs(graph, ba
 
 
 def test_a_plain_split_compressed_bag_of_two_lidars_trains(graph, bag, tmp_path):
+    from rosbag2_interfaces.srv import Resume
+
     plain, front, back = tmp_path / "plain", f"{graph.namespace}/front", f"{graph.namespace}/back"
     options = ["--max-bag-duration", 1, "--compression-mode", "message", "--compression-format", "zstd"]
     options += ["--compression-queue-size", 0, "--storage", "sqlite3", "--disable-keyboard-controls"]
     recorder = graph.run("ros2", "bag", "record", "-o", plain, *options, "--regex", f"{graph.namespace}/")
     graph.wait(lambda: "Listening for topics" in recorder.log)
-    play = [*PLAY, bag, "--delay", 2, "--rate", 2]
+    play = [*PLAY, bag, "--start-paused"]
     players = [
-        graph.run(*play, *into(graph, csi="wifi", lidar="front", tf_static="tf_static")),
-        graph.run(*play, "--topics", "/lidar", *into(graph, lidar="back")),
+        graph.run(*play, *into(graph, csi="wifi", lidar="front", tf_static="tf_static"), "__node:=first"),
+        graph.run(*play, "--topics", "/lidar", *into(graph, lidar="back"), "__node:=second"),
     ]
+    graph.wait(lambda: recorder.log.count("Subscribed to topic") == 4)
+    for name in ("first", "second"):
+        graph.call(Resume, f"/{name}/resume")
     assert [ended(graph, player) for player in players] == [0, 0]
     assert recorder.stop() == 0
     assert len(list(plain.glob("*.db3"))) > 1
