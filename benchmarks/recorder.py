@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import typer
+from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import PointCloud2
 
 from csi2pc_model.recordings.read import find_recordings
@@ -67,6 +68,7 @@ def main(rate: float = 100, seconds: float = 30) -> None:
     with tempfile.TemporaryDirectory() as folder:
         with Graph() as graph:
             process = psutil.Process(graph.start("recorder", out=folder).pid)
+            reports = graph.collect(DiagnosticArray, "/diagnostics")
             csi = Sender(graph, "csi", packets, rate, depth=4000)
             lidar = Sender(graph, "lidar", [room_cloud(rng) for _ in range(7)], rate_hz=10, depth=10)
             process.cpu_percent()
@@ -83,6 +85,9 @@ def main(rate: float = 100, seconds: float = 30) -> None:
         kept_packets = take.packet_count
         kept_scans = sum(len(scan.points) == BEAMS * COLUMNS for scan in take.scans())
     print(f"{kept_packets} of {csi.sent} packets and {kept_scans} of {lidar.sent} scans kept whole")
+    for figure in reports[-1].status[0].values:
+        if figure.key.startswith("dropped:"):
+            print(figure.key, figure.value)
     print(f"the recorder at {load:.0%} of a core and {memory_mb:.0f} MB; its bag grows {megabytes / seconds:.1f} MB/s")
     if (kept_packets, kept_scans) != (csi.sent, lidar.sent):
         raise typer.Exit(1)

@@ -13,7 +13,7 @@ from csi2pc_model.truth.survey import Survey
 SCANS = 10  # in one check
 SCANS_HZ = 2
 FEWEST_POINTS = 100  # a smaller scan shows no room
-MOST_BUSY = 0.15  # of the time, so that checking a large LiDAR does not hold up the recording
+MOST_BUSY = 0.05  # of the time, so that checking a large LiDAR does not hold up the recording
 
 
 class MotionCheck:
