@@ -50,6 +50,18 @@ def test_a_bag_replays_into_the_same_view(graph, trained, bag):
     assert "ICP fitness" in texts[0].text
 
 
+def test_a_bag_of_positions_replays_with_its_position_error(graph, trained, tmp_path):
+    from tf2_ros import StaticTransformBroadcaster
+
+    scenario = Scenario(subject=5, seconds=5, teacher="positions")
+    write_simulated(tmp_path, [scenario])
+    links = [convert.transform_message(0, link) for link in visitor(1).transforms]
+    StaticTransformBroadcaster(graph.node).sendTransform(links)  # the model's frame is that of its LiDAR
+    texts = graph.collect(Marker, "csi2pc/figures")
+    launch(graph, bag=tmp_path / scenario.name, model=trained, lidar_topic="people", publish_unfamiliar=True)
+    assert graph.wait(lambda: texts)[0].text.startswith("Position error")
+
+
 @pytest.mark.needs("ros2bag")
 def test_output_goes_on_through_three_loops_of_ros2_bag_play(graph, trained, bag):
     clouds, errors = graph.collect(PointCloud2, "csi2pc/points"), graph.collect(Float64, "csi2pc/error")

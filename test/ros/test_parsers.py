@@ -7,7 +7,10 @@ import pytest
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2, PointField
 
+from csi2pc_model.recordings import messages
 from csi2pc_model.truth.clouds import cloud_points
+from csi2pc_model.truth.transforms import Transform, TransformHistory
+from csi2pc_ros import convert
 
 
 def points_by_ros(cloud):
@@ -64,3 +67,25 @@ def test_broken_clouds_are_refused_with_the_cause():
     for cloud, cause in ((cut, "less data"), (unnamed, "x, y and z"), (huge, "over the limit")):
         with pytest.raises(ValueError, match=cause):
             cloud_points(cloud)
+
+
+@pytest.mark.needs("tf2_ros", "tf_transformations")
+def test_a_moving_sensors_pose_is_that_of_tf2():
+    import tf2_ros
+    import tf_transformations
+    from rclpy.time import Time
+
+    history, buffer = TransformHistory(), tf2_ros.Buffer()
+    mount = Transform("base", "laser", (0.2, 0.0, 0.5), tuple(tf_transformations.quaternion_from_euler(0.1, 0.3, 2.0)))
+    history.add_static(mount)
+    buffer.set_transform_static(convert.transform_message(0, mount), "test")
+    for step in range(1, 21):
+        turn = tuple(tf_transformations.quaternion_about_axis(0.05 * step, (0, 0, 1)))
+        link = Transform("odom", "base", (0.05 * step, 0.001 * step**2, 0.0), turn)
+        history.add(step * 50_000_000, link)
+        buffer.set_transform(convert.transform_message(step * 50_000_000, link), "test")
+    for stamp_ns in (63_000_000, 500_000_000, 987_000_000):
+        found = messages.transform(buffer.lookup_transform("odom", "laser", Time(nanoseconds=stamp_ns)))
+        expected = tf_transformations.quaternion_matrix(found.rotation)
+        expected[:3, 3] = found.translation
+        np.testing.assert_allclose(history.matrix("laser", "odom", stamp_ns), expected, atol=1e-5)
