@@ -9,7 +9,7 @@ from csi2pc_model.evaluation.metrics import chamfer_m, icp, position_m
 from csi2pc_model.live.matcher import Matcher
 from csi2pc_model.truth.scan import Matrix, Observation, Points, Scan
 from csi2pc_model.truth.separation import CLOUD_POINTS, LiveTruth
-from csi2pc_model.truth.teachers import transformed
+from csi2pc_model.truth.transforms import moved
 
 FOLLOWED_HZ = 15  # people are looked for in at most this many observations a second
 
@@ -79,7 +79,7 @@ class Comparer:
 
     def _levelled(self, places: Points) -> Points:
         places = np.nan_to_num(places)  # a teacher may know no height
-        return places if self._to_level is None else transformed(places, self._to_level)
+        return places if self._to_level is None else moved(places, self._to_level)
 
 
 def _thinned(points: Points) -> Points:
