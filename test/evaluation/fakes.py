@@ -1,10 +1,12 @@
 """Simulated takes, and models that look at the truth and then change it."""
 
+import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 
+from csi2pc_model.dataset.pairs import load_pairs
 from csi2pc_model.evaluation.evaluate import evaluate
 from csi2pc_model.evaluation.frames import track_at
 from csi2pc_model.evaluation.summary import summarise
@@ -12,6 +14,7 @@ from csi2pc_model.model.card import read_card
 from csi2pc_model.model.stream import Estimate
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
+from csi2pc_model.training.examples import save_examples
 from csi2pc_model.training.sketches import sketch_of
 from csi2pc_model.truth.posture import floor_of
 from csi2pc_model.truth.scan import Positions
@@ -31,6 +34,13 @@ def taught_by_positions(recording, place_at):
         for stamp, place in zip(stamps, places, strict=True)
     ]
     return replace(recording, read_observations=lambda: positions, teacher="positions")
+
+
+def with_baselines_from(recording, model, folder):
+    """The folder, with that model's card and the examples of this recording."""
+    shutil.copy(model / "model.json", folder)
+    save_examples([load_pairs([recording])], folder, 0.5)
+    return folder
 
 
 def peeking_model(folder, change=lambda estimate, frame: estimate):

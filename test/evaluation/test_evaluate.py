@@ -185,6 +185,13 @@ def test_a_room_is_known_though_someone_hides_much_of_it(trained):
     assert match_room(close_to_the_lidar, load_examples(trained)).known
 
 
+def test_a_room_that_a_2d_laser_taught_is_known_in_3d_scans(trained, room):
+    examples = load_examples(trained)
+    at_one_height = room[abs(room[:, 2] - np.quantile(room[:, 2], 0.8)) < 0.1]
+    outline = examples.rooms[0]._replace(room=at_one_height * np.float32([1, 1, 0]))
+    assert match_room(load_pairs([take()]), examples._replace(rooms=[outline])).known
+
+
 def test_a_few_points_on_nobody_show_no_skill_at_pose(drawing):
     pose = scored(drawing(lambda scan: scan[::20], tracks=[]), take())["pose"]
     assert pose["model"]["mean"] > 0 and pose["model"] == pose["mean_body"]

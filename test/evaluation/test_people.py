@@ -2,7 +2,16 @@
 
 import numpy as np
 import pytest
-from evaluation.fakes import means, peeking_model, scored, shifted, take, taught_by_positions, with_tracks
+from evaluation.fakes import (
+    means,
+    peeking_model,
+    scored,
+    shifted,
+    take,
+    taught_by_positions,
+    with_baselines_from,
+    with_tracks,
+)
 
 from csi2pc_model.dataset.pairs import load_pairs
 from csi2pc_model.evaluation.comparison import compare
@@ -10,7 +19,6 @@ from csi2pc_model.evaluation.frames import TrueRoom, track_at, true_frame
 from csi2pc_model.evaluation.held_out import held_out_figures
 from csi2pc_model.evaluation.metrics import match_people
 from csi2pc_model.evaluation.paths import SwitchCounter
-from csi2pc_model.training.examples import save_examples
 from csi2pc_model.truth.standard_body import standard_body
 from csi2pc_model.truth.truth import NO_POINTS, Person
 
@@ -37,10 +45,8 @@ def test_people_who_walk_and_people_who_stay_are_scored_apart(trained, walk_then
 
 
 def test_positions_leave_out_the_figures_that_need_a_scan_and_say_so(trained, walk_then_stay, tmp_path):
-    (tmp_path / "model.json").write_bytes((trained / "model.json").read_bytes())
     other_walk = taught_by_positions(take(2, subject=6), lambda seconds: (2, seconds))
-    save_examples([load_pairs([other_walk])], tmp_path, 0.5)
-    summary = scored(peeking_model(tmp_path), walk_then_stay)
+    summary = scored(peeking_model(with_baselines_from(other_walk, trained, tmp_path)), walk_then_stay)
     for key in ("chamfer_m", "fscore_5cm", "moving_chamfer_m", "shape_m", "posture_right", "icp_fitness"):
         assert set(vars(means(summary, key)).values()) == {None}
     assert means(summary, "position_m").model == 0 and 0.5 < means(summary, "position_m").nearest_neighbour < 2
@@ -83,6 +89,21 @@ def test_the_ellipse_holds_the_truth_as_often_as_an_honest_covariance_says():
 
     assert held(covariance) == pytest.approx(0.95, abs=0.012)
     assert held(covariance / 4) == pytest.approx(0.53, abs=0.03)
+
+
+def test_someone_who_lies_is_a_person_and_missing_them_is_a_miss(trained):
+    def blind_to_lying(estimate, frame):
+        return estimate._replace(tracks=[track for track in estimate.tracks if track.posture != "lying"])
+
+    summary = scored(peeking_model(trained, blind_to_lying), take(25, action="lie", rate_hz=25), every=3)
+    assert means(summary, "lying_missed").model == 1 and means(summary, "staying_missed").model > 0.2
+
+
+def test_a_2d_laser_tells_rooms_apart_and_scores_places_alone(trained, tmp_path):
+    folder = with_baselines_from(take(6, subject=6, teacher="laser-waist"), trained, tmp_path)
+    summary = scored(peeking_model(folder), *(take(6, room=room, teacher="laser-waist") for room in (1, 2)))
+    assert [each["known_room"] for each in summary["recordings"]] == [True, False]
+    assert means(summary, "position_m").model == 0 and means(summary, "moving_chamfer_m").model is None
 
 
 def figures_of(drawn_body, posture, true_body):

@@ -4,17 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from evaluation.fakes import peeking_model, shifted, take, taught_by_positions
+from evaluation.fakes import peeking_model, shifted, take, taught_by_positions, with_baselines_from
 from selenium.webdriver import Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
-from csi2pc_model.dataset.pairs import load_pairs
 from csi2pc_model.evaluation.drawn_clouds import keeping_clouds
 from csi2pc_model.evaluation.evaluate import evaluate
 from csi2pc_model.evaluation.frames import track_at
 from csi2pc_model.evaluation.report import write_report
 from csi2pc_model.evaluation.summary import summarise
-from csi2pc_model.training.examples import save_examples
 from csi2pc_model.truth.transforms import Transform
 
 HISTORY = [{"step": step, "training": 1 / step, "validation": error} for step, error in ((1, 0.9), (2, 0.4), (3, 0.5))]
@@ -43,9 +41,8 @@ def faulty(estimate, frame):
 @pytest.fixture(scope="module")
 def from_positions(trained, tmp_path_factory):
     """Taught by positions alone. Someone walks along y = 0.2 at 0.4 m/s for 18 s, and then nobody is there."""
-    folder = tmp_path_factory.mktemp("model")
-    (folder / "model.json").write_bytes((trained / "model.json").read_bytes())
-    save_examples([load_pairs([taught_by_positions(take(2, subject=6), lambda seconds: (2, seconds))])], folder, 0.5)
+    other_walk = taught_by_positions(take(2, subject=6), lambda seconds: (2, seconds))
+    folder = with_baselines_from(other_walk, trained, tmp_path_factory.mktemp("model"))
     model = peeking_model(folder, faulty)
     model.card = model.card.model_copy(update={"history": HISTORY})
     walk = taught_by_positions(take(20), lambda seconds: (0.4 * seconds, 0.2) if seconds < 17.95 else None)
@@ -123,7 +120,7 @@ def test_a_no_over_many_recordings_says_worse_and_keeps_its_table_short(page, ma
 
 def test_after_back_the_menus_and_the_numbers_agree(page, many_and_no):
     page.open(many_and_no[1])
-    Select(page["#figure"]).select_by_value("chamfer_m")
+    Select(page["#figure"]).select_by_value("count_right")
     Select(page["#recording"]).select_by_index(7)
     page.browser.get("about:blank")
     page.browser.back()

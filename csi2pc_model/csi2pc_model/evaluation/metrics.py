@@ -50,7 +50,7 @@ class Match(NamedTuple):
 def chamfer_of(to_truth: Distances, to_predicted: Distances) -> float:
     if not (len(to_truth) and len(to_predicted)):
         return MISSED_M
-    return float(to_truth.mean() + to_predicted.mean()) / 2
+    return float(to_truth.sum() / len(to_truth) + to_predicted.sum() / len(to_predicted)) / 2
 
 
 def fscore_of(to_truth: Distances, to_predicted: Distances, within_m: float) -> float:

@@ -18,7 +18,7 @@ from csi2pc_model.truth.scan import Points
 SHOWN_POINTS = 2000  # of each part of a frame
 STEP_M = 0.005  # points are stored as int16 multiples of this, from the middle of their clip, which reaches 160 m
 STRAY_SHARE = 0.002  # of the rooms' points, which may lie outside the view on each side
-MARGIN_M = 0.2
+MARGINS_M = np.array([0.2, 0.2, 0.01], np.float32)  # the grid is drawn at the bottom, which should be the floor
 
 
 class PlaybackFrame(NamedTuple):
@@ -106,4 +106,4 @@ def _bounds(frames: Sequence[PlaybackFrame]) -> tuple[Points, Points]:
         points = join([points, np.quantile(rooms, (STRAY_SHARE, 1 - STRAY_SHARE), axis=0)])
     if not len(points):
         points = np.zeros((1, 3), np.float32)
-    return points.min(axis=0) - MARGIN_M, points.max(axis=0) + MARGIN_M
+    return points.min(axis=0) - MARGINS_M, points.max(axis=0) + MARGINS_M

@@ -35,7 +35,7 @@ from csi2pc_model.truth.posture import floor_of
 STRETCH_FRAMES = 400  # at most this many estimates are held at once, and shuffled among themselves
 # Whole clouds are slow to compare, and change little from one frame to the next.
 WHOLE_CLOUD_EVERY = 10
-ICP_EVERY = 100
+ICP_EVERY = 10  # of those frames
 LONGEST_TRACKED_STEP_S = 1.0  # between scored frames; with longer steps, ids cannot be judged
 
 
@@ -66,6 +66,8 @@ class Scorer:
         self._baselines = Baselines(room.examples, key_window_s, self._room)
         self._mean_body = room.examples.fixed.body
         self._paths = true_paths(whole)
+        self._whole_cloud_frames = _one_in(WHOLE_CLOUD_EVERY, range(len(pairs)))
+        self._icp_frames = _one_in(ICP_EVERY, self._whole_cloud_frames)
         self._switches = SwitchCounter()
         self._step_s = float(np.median(np.diff(pairs.ends))) / 1e9 if len(pairs) > 1 else math.inf
 
@@ -86,7 +88,7 @@ class Scorer:
         for i, frame in enumerate(frames):
             truth = self._truth(frame)
             rows = {MODEL: drawn[i], SHUFFLED: shuffled[i], NEIGHBOUR: neighbours[i], **self._baselines.fixed}
-            figures = {row: compare(each, truth, with_icp=frame % ICP_EVERY == 0) for row, each in rows.items()}
+            figures = {row: compare(each, truth, with_icp=frame in self._icp_frames) for row, each in rows.items()}
             figures[MEAN_BODY] = self._mean_body_figures(drawn[i], truth)
             self._adjust_fixed_clouds(figures, truth)
 
@@ -102,7 +104,7 @@ class Scorer:
         pairs = self._pairs
         people = pairs.people(frame)
         walking = [self._paths[person.id].is_walking(pairs.ends[frame]) for person in people]
-        with_scan = pairs.teacher == "cloud" and frame % WHOLE_CLOUD_EVERY == 0
+        with_scan = pairs.teacher == "cloud" and frame in self._whole_cloud_frames
         return true_frame(people, self._floor, walking, pairs.scan(frame) if with_scan else None)
 
     def _adjust_fixed_clouds(self, figures: dict[int, Figures], truth: TrueFrame) -> None:
@@ -119,6 +121,11 @@ class Scorer:
             return {}
         moving = metrics.Cloud(self._baselines.mean_bodies(drawn.places)) if drawn.tracks else drawn.moving
         return {"moving_chamfer_m": metrics.chamfer_of(*moving.distances(truth.bodies))}
+
+
+def _one_in(step: int, frames: range) -> range:
+    """The middle one of each `step` frames. The very first, when the model has heard nothing yet, is not typical."""
+    return frames[min(step, len(frames)) // 2 :: step]
 
 
 def _shuffled(count: int) -> NDArray[np.intp]:
