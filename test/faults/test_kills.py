@@ -20,13 +20,16 @@ from pathlib import Path
 from recordings.builders import cloud, packet
 from csi2pc_model.recordings.recording import Labels
 from csi2pc_model.truth.scan import Scan
+from csi2pc_model.live.placing import Placed
+from csi2pc_model.live.synchroniser import Settled
 from csi2pc_model.live.take import Take
 
 while take := Take(Path(sys.argv[1]), Labels("hall", "S1")):
     for n in range(1, 51):
         take.add_packet(packet(10 * n))
         if n % 10 == 0:
-            take.save([Scan(packet(10 * n).stamp_ns, cloud(n // 10))], "lidar", [])
+            scan = Scan(packet(10 * n).stamp_ns, cloud(n // 10))
+            take.save([Settled(Placed(scan, "lidar", 0), True)], [])
             print(take.path, n, flush=True)
     take.close()
 """
