@@ -1,17 +1,17 @@
-"""With hindsight over a whole take: which tracks were people, and where each person was while out of sight."""
+"""With hindsight over a whole take: when each person was in the room, and where they were while out of sight."""
 
 from array import array
 from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csi2pc_model.truth.following import Follower
 from csi2pc_model.truth.scan import Points
-from csi2pc_model.truth.tracks import Track, is_panel
-from csi2pc_model.truth.voxels import from_above, near
+from csi2pc_model.truth.tracks import Track
 
-GETTING_UP_S = 4.0
+STRAY_SHARE = 0.1  # of a person's points; earlier views with fewer were of strays at the door
 
 
 class Stay(NamedTuple):
@@ -20,8 +20,8 @@ class Stay(NamedTuple):
     tracks: set[int]
     first_s: float
     last_s: float
-    seen_s: np.ndarray  # when they were seen,
-    places: np.ndarray  # and where
+    seen_s: NDArray[np.float64]  # when they were seen,
+    places: NDArray[np.float64]  # and where
 
     def place_at(self, seconds: float) -> Points:
         return np.array([np.interp(seconds, self.seen_s, axis) for axis in self.places.T], np.float32)
@@ -30,48 +30,39 @@ class Stay(NamedTuple):
 class History:
     """Remembers the path of each track that may matter, and nothing of the many that flicker and are gone."""
 
-    def __init__(self) -> None:
-        self._paths: dict[Track, array[float]] = {}  # seconds, x, y, z, and so on
-        self._undecided: set[Track] = set()
+    def __init__(self, follower: Follower) -> None:
+        self._follower = follower
+        self._paths: dict[Track, array[float]] = {}  # for each view: its time, its number of points, x, y and z
+        self._alive: set[Track] = set()
 
-    def add(self, seconds: float, seen: list[Track], alive: list[Track]) -> None:
-        for track in seen:
-            self._paths.setdefault(track, array("d")).extend([seconds, *track.place])
-        for track in self._undecided.difference(alive):
-            if track.person is None and not track.parked:
+    def add(self, seconds: float, seen: dict[Track, Points]) -> None:
+        for track, view in seen.items():
+            if not (track.parked and track in self._paths):
+                self._paths.setdefault(track, array("d")).extend([seconds, len(view), *track.place])
+        for track in self._alive.difference(self._follower.tracks):
+            if track.person is None:
                 del self._paths[track]
-        self._undecided = set(alive)
+        self._alive = set(self._follower.tracks)
 
-    def stays(self, follower: Follower, end_s: float) -> list[Stay]:
+    def stays(self, end_s: float) -> list[Stay]:
         tracks_of = defaultdict(list)
         for track in self._paths:
-            if track.person is not None:
-                tracks_of[track.person].append(track)
-        stays = []
-        for tracks in tracks_of.values():
-            tracks.sort(key=lambda track: track.seen_s)
-            last = tracks[-1]
-            tracks += self._before_getting_up(min(tracks, key=lambda track: track.born_s), follower.survey.planar)
-            path = np.concatenate([np.reshape(self._paths[track], (-1, 4)) for track in tracks])
-            path = path[np.argsort(path[:, 0], kind="stable")]
-            in_the_room = end_s - last.seen_s < 0.15 or follower.is_hidden(last)
-            last_s = min(last.left_s, end_s if in_the_room else last.seen_s)
-            stays.append(Stay({track.number for track in tracks}, path[0, 0], last_s, path[:, 0], path[:, 1:]))
-        return stays
+            person = (track.got_up_as or track).person
+            if person is not None:
+                tracks_of[person].append(track)
+        return [self._stay(tracks, end_s) for tracks in tracks_of.values()]
 
     def furniture(self, least_s: float) -> list[Points]:
-        """What stood for that long and was nobody. Ask for the stays first."""
-        things = [track for track in self._paths if track.parked and track.person is None]
+        """What stood for that long and was nobody."""
+        things = [track for track in self._follower.tracks if track.parked and not track.got_up_as]
         return [track.place + track.shape for track in things if track.seen_s - track.born_s >= least_s]
 
-    def _before_getting_up(self, walker: Track, planar: bool) -> list[Track]:
-        """What kept still until the walker appeared at its place, and was then gone, was the walker."""
-        found = []
-        for track in self._paths:
-            if track.person is not None or not track.parked or is_panel(track.shape, planar):
-                continue
-            vanished = track.born_s < walker.born_s and -1 < track.seen_s - walker.born_s < GETTING_UP_S
-            if vanished and near(from_above(walker.birthplace[None]), from_above(track.place + track.shape), 0.4)[0]:
-                track.person = walker.person
-                found.append(track)
-        return found
+    def _stay(self, tracks: list[Track], end_s: float) -> Stay:
+        path = np.concatenate([np.reshape(self._paths[track], (-1, 5)) for track in tracks])
+        seconds, sizes, *_ = path.T
+        last = max((track for track in tracks if not track.parked), key=lambda track: track.seen_s)
+        first_known = min(tracks, key=lambda track: track.known_s)
+        first_s = seconds[sizes >= STRAY_SHARE * first_known.usual_size].min()
+        last_s = min(last.left_s, end_s if self._follower.is_hidden(last) else last.seen_s)
+        order = np.argsort(seconds, kind="stable")
+        return Stay({track.number for track in tracks}, first_s, last_s, seconds[order], path[order, 2:])

@@ -10,8 +10,9 @@ import numpy as np
 
 from csi2pc_model.csi.rate_limiter import RateLimiter
 from csi2pc_model.files import cache_folder
-from csi2pc_model.truth.following import COASTING_S, Follower
+from csi2pc_model.truth.following import Follower
 from csi2pc_model.truth.identities import Identities
+from csi2pc_model.truth.matching import COASTING_S
 from csi2pc_model.truth.presence import History, Stay
 from csi2pc_model.truth.sampling import Sample
 from csi2pc_model.truth.scan import Matrix, Observation, Points, Positions, Scan
@@ -60,18 +61,19 @@ def _moments_of_positions(observations: Iterable[Observation], to_level: Matrix)
 
 def _follow(scans: Iterator[Scan], survey: Survey, start_ns: int) -> Truth:
     """Who is a person is known only at the end, so what each scan showed waits on disk until then."""
-    follower, history = Follower(survey), History()
+    follower = Follower(survey)
+    history = History(follower)
     waiting = tempfile.TemporaryFile(dir=cache_folder("timelines"))  # noqa: SIM115 (the moments close it)
     seconds, count = 0.0, 0
     for scan in scans:
         seconds = max(seconds, (scan.stamp_ns - start_ns) / 1e9)
         seen = follower.step(seconds, survey.off_the_room(scan))
-        history.add(seconds, list(seen), follower.tracks)
+        history.add(seconds, seen)
         views = {track.number: view for track, view in seen.items()}
         cloud = NO_POINTS if survey.planar else _thinned(scan, survey, list(views.values()))
         pickle.dump((scan.stamp_ns, seconds, views, cloud), waiting)
         count += 1
-    stays = history.stays(follower, seconds)
+    stays = history.stays(seconds)
     room = np.concatenate([survey.room, *history.furniture(seconds / 2)])
     return Truth(room, _moments(waiting, count, stays, survey.planar), survey.to_level, survey.tilt)
 

@@ -6,10 +6,13 @@ import numpy as np
 
 from csi2pc_model.truth.levelling import Plane
 from csi2pc_model.truth.scan import Points
-from csi2pc_model.truth.voxels import Mask, from_above, near, one_per_voxel
+from csi2pc_model.truth.voxels import Mask, clusters, from_above, near, one_per_voxel
 
 SHOULDER_M, TRUNK_M, LIMBS_M = 0.3, 0.45, 0.9  # from the spot, seen from above
 LEAST_POINTS = 4  # that stir in a scan
+LIMB_SHARE = 0.03  # of the body's points, likewise
+BODY_POINTS = 35  # with fewer, a limb cannot be told from mixed returns at an edge
+LIMB_GAP_M = 0.15
 STIRRING_SHARE = 0.2  # of the scans, in each half of the take
 LEAST_HEIGHT_M = 0.9
 SOLE_M = 0.06
@@ -74,12 +77,13 @@ def _stirs_alone(spot: Points, stirring: Sequence[Points], clouds: Sequence[Poin
     """Whether the thing itself moves. Around a lamp that people pass, what stirs comes and goes with its own legs."""
     own = []
     for points, cloud in zip(stirring, clouds, strict=True):
-        moving = points[_distances(points, spot) < LIMBS_M]
-        if len(moving) < LEAST_POINTS:
+        whole = cloud[_distances(cloud, spot) < LIMBS_M]
+        trunk_points = (_distances(whole, spot) < TRUNK_M).sum()
+        limb = max(clusters(points[_distances(points, spot) < LIMBS_M], LIMB_GAP_M), key=len, default=points[:0])
+        if trunk_points < BODY_POINTS or len(limb) < max(LEAST_POINTS, LIMB_SHARE * trunk_points):
             own.append(False)
             continue
-        whole = cloud[_distances(cloud, spot) < LIMBS_M]
         legs = whole[whole[:, 2] < spot[2] + LEAST_HEIGHT_M / 2]
-        passer_by = (_distances(legs[near(legs, moving, 0.01)], spot) > TRUNK_M).sum() >= LEAST_POINTS
+        passer_by = (_distances(legs[near(legs, points, 0.01)], spot) > TRUNK_M).sum() >= LEAST_POINTS
         own.append(not passer_by)
     return all(half.mean() >= STIRRING_SHARE for half in np.array_split(np.array(own), 2))
