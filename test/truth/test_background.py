@@ -37,3 +37,11 @@ def test_a_moved_chair_is_furniture_and_someone_who_sits_down_is_not():
     for present, moving in ((15, False), (11, True)):
         scans = [np.concatenate([scan(rng), low[: 100 * (i < present)]]) for i in range(15)]
         assert with_furniture(FLOOR.astype(np.float32), scans).moving(low).any() == moving
+
+
+def test_a_far_wall_reaches_across_the_gaps_between_beams():
+    wall = np.stack(np.meshgrid(12, np.arange(-3, 3, 0.1), np.arange(0, 3, 0.4)), -1).reshape(-1, 3).astype(np.float32)
+    between, in_front, beyond_its_end = (12, 0, 1.0), (11.8, 0, 1.0), (12, 3.5, 1.0)
+    cloud = np.float32([between, in_front, beyond_its_end])
+    assert Background(wall, fill_gaps=True).moving(cloud).tolist() == [False, True, True]
+    assert not Background(wall, fill_gaps=True).moving(wall).any()

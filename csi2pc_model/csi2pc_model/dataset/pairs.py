@@ -17,7 +17,12 @@ from csi2pc_model.recordings.warnings import nothing_read, report, warnings_of
 from csi2pc_model.reporting import inform, warn
 from csi2pc_model.truth.scan import Points
 from csi2pc_model.truth.standard_body import standard_body
+from csi2pc_model.truth.still import is_visitor, standing_shapes
+from csi2pc_model.truth.tracks import middle
 from csi2pc_model.truth.truth import Person
+from csi2pc_model.truth.voxels import near
+
+MOST_WITNESSES = 8
 
 
 class Pairs:
@@ -36,6 +41,7 @@ class Pairs:
         self.streams = pairing.streams
         self.stamps = [entry.stamps[stream] for stream in self.streams]
         self.skipped = entry.skipped + pairing.dropped
+        self.standing: list[Person] = []  # throughout the take, as other takes show; see `with_scans`
         self._entry = entry
         self._why_no_truth = recording.why_no_truth()
         self._files = [str(entry.values_file(stream)) for stream in self.streams]
@@ -68,14 +74,18 @@ class Pairs:
     @property
     def room(self) -> Points:
         """The fixed surfaces; a laser's outline of them at z = 0; or nothing, if the teacher sees only people."""
-        return self._entry.truth.room()
+        room = self._entry.truth.room()
+        for person in self.standing:
+            room = room[~near(room, person.points, 0.01)]
+        return room
 
     def people(self, index: int) -> list[Person]:
-        return self._entry.truth.people(self._scans[index])
+        return self.standing + self._entry.truth.people(self._scans[index])
 
     def places(self, index: int) -> Points:
         """Those people's places alone, which needs no reading."""
-        return self._entry.truth.places(self._scans[index])
+        standing = [person.place[None] for person in self.standing]
+        return np.concatenate([*standing, self._entry.truth.places(self._scans[index])])
 
     def scan(self, index: int) -> Points:
         """The thinned cloud. Where the teacher gives none, the room if it is known, and a standard body for each."""
@@ -194,7 +204,22 @@ def with_scans(loaded: Sequence[Pairs]) -> list[Pairs]:
     for notice in dict.fromkeys(pairs.levelling() for pairs in paired):
         if notice:
             inform(notice)
+    _find_standing(paired)
     return paired
+
+
+def _find_standing(recordings: Sequence[Pairs]) -> None:
+    """Someone who never moves is in the room of their own take, and not in that of the others."""
+    for pairs in recordings:
+        others = [other for other in recordings if other is not pairs and other.labels.room == pairs.labels.room]
+        if pairs.teacher != "cloud" or pairs.standing or not others:
+            continue
+        room = pairs.room
+        shapes = standing_shapes(room)
+        other_rooms = [other.room for other in others[:: len(others) // MOST_WITNESSES + 1]] if shapes else []
+        visitors = [shape for shape in shapes if is_visitor(shape, room, other_rooms)]
+        first_id = pairs._entry.truth.person_count
+        pairs.standing = [Person(middle(shape), shape, number) for number, shape in enumerate(visitors, first_id)]
 
 
 def _dominant(entries: list[Entry]) -> list[Stream]:

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from csi2pc_model.dataset.pairs import Pairs, spread_frames
-from csi2pc_model.truth.background import Background, with_furniture
+from csi2pc_model.truth.background import SAME_ROOM_SHARE, Background, room_overlap, with_furniture
 from csi2pc_model.truth.occupancy import VOXEL_M, hits_by_voxel, surface_points
 from csi2pc_model.truth.scan import Points
 from csi2pc_model.truth.truth import NO_POINTS
-from csi2pc_model.truth.voxels import from_above, near, one_per_voxel, voxel_keys
+from csi2pc_model.truth.voxels import from_above, near, voxel_keys
 
-PATCH_M = 0.25
-SAME_ROOM_SHARE = 0.7
 MOST_VOTERS = 32
 AGREEING_SHARE = 0.4
 AROUND_PEOPLE_M = 8.0
@@ -39,18 +37,6 @@ def room_of(recordings: Sequence[Pairs]) -> Points:
 def room_in(pairs: Pairs, surfaces: Points) -> Background:
     """What is fixed during one recording."""
     return with_furniture(surfaces, [pairs.scan(frame) for _, frame in spread_frames([pairs], 15)])
-
-
-def room_overlap(a: Points, b: Points) -> float:
-    """The share of one fixed room that lies on the other, whichever way gives more.
-
-    It goes by area and not by points, since what is near the LiDAR takes many points and hides much.
-    """
-
-    def share(points: Points, other: Points) -> float:
-        return float(near(one_per_voxel(points, PATCH_M), other, 0.1).mean())
-
-    return max(share(a, b), share(b, a)) if len(a) and len(b) else 0.0
 
 
 def group_by_room(recordings: Sequence[Pairs]) -> list[list[Pairs]]:

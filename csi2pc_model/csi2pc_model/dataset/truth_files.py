@@ -47,6 +47,7 @@ class TruthFiles:
             self.stamps, self.to_level, self.tilt = arrays["stamps"], arrays["to_level"], float(arrays["tilt"])
             self._places, self._ids = arrays["places"], arrays["ids"]
             self._part_starts, self._first_parts = arrays["part_starts"], arrays["first_parts"]
+        self.person_count = int(self._ids.max(initial=-1)) + 1
 
     def room(self) -> Points:
         with np.load(self._folder / "truth.npz") as arrays:

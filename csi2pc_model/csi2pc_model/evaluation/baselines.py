@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from csi2pc_model.dataset.pairs import Pairs
-from csi2pc_model.dataset.rooms import room_of, room_overlap
+from csi2pc_model.dataset.rooms import room_of
 from csi2pc_model.evaluation.figures import FIXED_EMPTY, FIXED_PERSON, FIXED_WHOLE
 from csi2pc_model.evaluation.frames import DrawnFrame, TrueRoom, track_at
 from csi2pc_model.evaluation.metrics import Cloud
 from csi2pc_model.training.examples import Examples, RoomExamples, same_room
 from csi2pc_model.training.retrieval import window_key
-from csi2pc_model.truth.background import join
+from csi2pc_model.truth.background import join, room_overlap
 from csi2pc_model.truth.scan import Points
 from csi2pc_model.truth.voxels import from_above
 

@@ -66,7 +66,7 @@ class TrueRoom:
     """Splits drawn clouds by the true room. Whatever a method calls its points, strays then count against it."""
 
     def __init__(self, surfaces: Points) -> None:
-        self.background = Background(surfaces)
+        self.background = Background(surfaces, fill_gaps=True)
         self._last_points, self._last_moving = NO_POINTS, np.zeros(0, np.bool_)
 
     def moving(self, points: Points) -> NDArray[np.bool_]:

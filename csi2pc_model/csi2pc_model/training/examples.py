@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from csi2pc_model.dataset.pairs import Pairs, spread_frames
-from csi2pc_model.dataset.rooms import SAME_ROOM_SHARE, room_of, room_overlap
+from csi2pc_model.dataset.rooms import room_of
 from csi2pc_model.errors import InputError
 from csi2pc_model.runtime.array_files import checked_arrays, write_arrays
 from csi2pc_model.training.fixed_clouds import FITTED_FRAMES, FixedClouds, fit_fixed_clouds
 from csi2pc_model.training.retrieval import LONGEST_WINDOW_S, Floats, fit_basis, packet_hashes, window_key
 from csi2pc_model.training.sketches import Sketch, sketch_of, sketches_from_array, sketches_to_array
-from csi2pc_model.truth.background import Background, find_bodies, join
+from csi2pc_model.truth.background import SAME_ROOM_SHARE, Background, find_bodies, join, room_overlap
 from csi2pc_model.truth.posture import floor_of
 from csi2pc_model.truth.scan import Points
 from csi2pc_model.truth.truth import Person

@@ -1,4 +1,4 @@
-"""Tells the fixed room from the people in it, by LiDAR alone."""
+"""Compares single clouds, such as predicted ones, with a room that is known."""
 
 from collections.abc import Sequence
 
@@ -9,8 +9,12 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.voxels import near, one_per_voxel
 
 OFF_THE_ROOM_M = 0.10
+PATCH_M = 0.25
+SAME_ROOM_SHARE = 0.7
+PLANE_PATCHES, ON_PLANE_M, WIDEST_GAP_M = 8, 0.05, 0.8
 VOTING_SCANS = 60
 ROOM_VOXEL_M = 0.02
 BODY_GAP_M = 0.35  # parts of one body are nearer than this, seen from above
@@ -45,12 +49,40 @@ def fixed_room(scans: Sequence[Points]) -> Points:
 
 
 class Background:
-    def __init__(self, points: Points) -> None:
+    def __init__(self, points: Points, fill_gaps: bool = False) -> None:
+        """With `fill_gaps`, a flat surface also reaches across the gaps between a LiDAR's beams."""
         self._tree = KDTree(points)
+        self._patches = KDTree(one_per_voxel(points, PATCH_M)) if fill_gaps else None
 
     def moving(self, cloud: Points) -> NDArray[np.bool_]:
         """Which points are no part of the fixed room."""
-        return np.isinf(self._tree.query(cloud, distance_upper_bound=OFF_THE_ROOM_M)[0])
+        off = np.isinf(self._tree.query(cloud, distance_upper_bound=OFF_THE_ROOM_M)[0])
+        if self._patches is not None and self._patches.n >= PLANE_PATCHES:
+            off[off] = ~_between_beams(cloud[off], self._patches)
+        return off
+
+
+def _between_beams(points: Points, patches: KDTree) -> NDArray[np.bool_]:
+    """Which points lie in the plane of the room's patches around them."""
+    between = np.isfinite(patches.query(points, distance_upper_bound=WIDEST_GAP_M / 2)[0])
+    around = patches.data[patches.query(points[between], PLANE_PATCHES)[1]]  # (point, patch, xyz)
+    middles = around.mean(axis=1)
+    _, spreads, axes = np.linalg.svd((around - middles[:, None]) / np.sqrt(PLANE_PATCHES), full_matrices=False)
+    flat = (spreads[:, 2] < ON_PLANE_M / 2) & (spreads[:, 1] > ON_PLANE_M)
+    between[between] = flat & (abs(np.vecdot(points[between] - middles, axes[:, 2])) < ON_PLANE_M)
+    return between
+
+
+def room_overlap(a: Points, b: Points) -> float:
+    """The share of one fixed room that lies on the other, whichever way gives more.
+
+    It goes by area and not by points, since what is near the LiDAR takes many points and hides much.
+    """
+
+    def share(points: Points, other: Points) -> float:
+        return float(near(one_per_voxel(points, PATCH_M), other, 0.1).mean())
+
+    return max(share(a, b), share(b, a)) if len(a) and len(b) else 0.0
 
 
 def find_bodies(moving: Points) -> list[Points]:
@@ -84,16 +116,16 @@ def with_furniture(surfaces: Points, scans: Sequence[Points]) -> Background:
     What is tall, stirs, or comes and goes is someone on one spot.
     """
 
-    def near(points: Points, place: Points) -> NDArray[np.bool_]:
+    def around(points: Points, place: Points) -> NDArray[np.bool_]:
         return np.linalg.norm(points[:, :2] - place[:2], axis=1) < REACH_M
 
     usual, steady = Background(surfaces), fixed_room(scans)
     changes = [scan[usual.moving(scan)] for scan in scans]
     new, still = steady[usual.moving(steady)], Background(steady)
     for place in find_people(new):
-        columns = [change[near(change, place)] for change in changes]
+        columns = [change[around(change, place)] for change in changes]
         tall = np.median([np.ptp(c[:, 2]) if len(c) else 0 for c in columns]) >= STANDING_HEIGHT_M
         stirs = np.median([still.moving(column).sum() for column in columns]) >= BODY_POINTS
         if tall or stirs or sum(not len(column) for column in columns) > 1:  # a passer-by can hide a chair once
-            new = new[~near(new, place)]
+            new = new[~around(new, place)]
     return Background(np.concatenate([surfaces, new]))

@@ -13,11 +13,11 @@ from csi2pc_model.truth.tracks import BODY_POINTS, FASTEST_M_S, LEG_POINTS, Trac
 from csi2pc_model.truth.truth import NO_POINTS
 from csi2pc_model.truth.voxels import VoxelSet, clusters, from_above, near
 
-GAP_M, LEGS_GAP_M = 0.3, 0.5  # between clusters, in 3D and in a laser's plane
+GAP_M, LEGS_GAP_M = 0.3, 0.7  # between clusters: in 3D, and in a laser's plane, where a stride parts the legs
 BRIEFLY_S = 2.0  # someone who is back by then was only hidden
 RECOGNISING_S = 5.0  # for this long, a new person may still prove to be someone or something seen before
 BODY_LENGTH_M = 1.5
-STRIDE_M = 0.8
+STRIDE_M = 0.9
 MOST_PARKED = 24
 SCRAP_VOXEL_M = 0.04
 
@@ -89,7 +89,9 @@ class Follower:
         alone: dict[Track, Points] = {}
         touching: dict[Track, Points] = {}
         new: dict[Track, Points] = {}
-        for cluster, owners in zip(found, Matching(seconds, followed, found, planar).owners(self._earlier[0]), strict=True):
+        for cluster, owners in zip(
+            found, Matching(seconds, followed, found, planar).owners(self._earlier[0]), strict=True
+        ):
             if len(owners) == 1:
                 alone[owners[0]] = np.concatenate([alone.get(owners[0], NO_POINTS), cluster])
             elif owners:

@@ -120,6 +120,11 @@ class LiveTruth:
         self._start_ns: int | None = None
         self._next_survey_s = FIRST_SURVEY_S
 
+    @property
+    def to_level(self) -> Matrix:
+        """From the observations' frame to one with z up, as far as the floor has shown it."""
+        return self._follower.survey.to_level if self._follower else np.eye(4)
+
     def push(self, observation: Observation) -> Moment | None:
         """The people, in the observation's own frame, or None while the room is not yet known.
 
