@@ -7,17 +7,21 @@ from csi2pc_model.live.motion_check import MotionCheck
 from csi2pc_model.simulation.answers import true_people
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
+from csi2pc_model.simulation.teachers import teacher_pose
 
 
-@pytest.mark.parametrize("teacher", ["lidar", "laser-waist", "robot-laser", "positions"])
+@pytest.mark.parametrize("teacher", ["lidar", "depth", "laser-waist", "robot-laser", "positions"])
 def test_a_prediction_a_metre_off_is_scored_so_through_a_loop(teacher):
     scenario = Scenario(teacher=teacher, seconds=8)
     observations, comparer = list(simulate(scenario).observations()), Comparer(TOLERANCE_S)
+    a_metre = np.array([0.6, 0.8, 0])
+    if teacher == "depth":  # its frame has z forward
+        a_metre = a_metre @ teacher_pose(scenario, 0)[:3, :3]
     for _ in range(2):
         errors = []
         for observation in observations:
             (person,) = true_people(scenario, observation.stamp_ns)
-            comparer.add_people(np.float32([person.place + np.array([0.6, 0.8, 0])]), observation.stamp_ns)
+            comparer.add_people(np.float32([person.place + a_metre]), observation.stamp_ns)
             comparer.add_observation(observation)
             figures = comparer.compare() or {}
             errors.append(figures.get("position_error", np.nan))

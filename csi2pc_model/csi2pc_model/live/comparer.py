@@ -78,8 +78,11 @@ class Comparer:
         return figures
 
     def _levelled(self, places: Points) -> Points:
-        places = np.nan_to_num(places)  # a teacher may know no height
-        return places if self._to_level is None else moved(places, self._to_level)
+        """The floor shows which way is up, or else the transforms do."""
+        to_level = self._truth.to_level
+        if self._to_level is not None and np.array_equal(to_level, np.eye(4)):
+            to_level = self._to_level
+        return moved(np.nan_to_num(places), to_level)  # a teacher may know no height
 
 
 def _thinned(points: Points) -> Points:
