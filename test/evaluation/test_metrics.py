@@ -9,6 +9,8 @@ from csi2pc_model.evaluation.metrics import (
     ICP_THRESHOLD_M,
     MISSED_M,
     Cloud,
+    JoinedCloud,
+    SharedCloud,
     authors_icp,
     chamfer_m,
     fscore_of,
@@ -29,6 +31,17 @@ def at(*places):
 def test_chamfer_is_the_mean_of_both_directions(a, b):
     apart = cdist(a, b)
     assert chamfer_m(a, b) == pytest.approx((apart.min(0).mean() + apart.min(1).mean()) / 2)
+
+
+def test_joined_clouds_measure_as_plain_ones_do_against_one_scan_after_another():
+    room, *scans = np.random.default_rng(0).uniform(0, 5, (3, 600, 3)).astype(np.float32)
+    shared = SharedCloud(room)
+    for scan in map(Cloud, scans):
+        for added in (SCAN[:50], NOTHING):
+            joined = JoinedCloud(shared, added)
+            apart = cdist(joined.points, scan.points)
+            from_joined, to_joined = joined.distances(scan)
+            assert from_joined == pytest.approx(apart.min(axis=1)) and to_joined == pytest.approx(apart.min(axis=0))
 
 
 def test_fscore_combines_precision_and_recall():

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csi2pc_model.csi.streams import window_slice
 from csi2pc_model.dataset.pairs import Pairs
 from csi2pc_model.dataset.rooms import room_of
 from csi2pc_model.evaluation.figures import FIXED_EMPTY, FIXED_PERSON, FIXED_WHOLE
 from csi2pc_model.evaluation.frames import DrawnFrame, TrueRoom, track_at
-from csi2pc_model.evaluation.metrics import Cloud
+from csi2pc_model.evaluation.metrics import Cloud, JoinedCloud, SharedCloud
 from csi2pc_model.training.examples import Examples, RoomExamples, same_room
 from csi2pc_model.training.retrieval import window_key
 from csi2pc_model.truth.background import join, room_overlap
@@ -52,14 +53,19 @@ class Baselines:
         clouds = examples.fixed
         postures = [person.posture for people in examples.people for person in people]
         tracks = [track_at(place, mode(postures)) for place in clouds.places]
+        self._empty = SharedCloud(clouds.empty)
+        with_people = JoinedCloud(self._empty, clouds.people)
         self.fixed = {
             FIXED_WHOLE: room.drawn_frame(clouds.whole, tracks),
-            FIXED_PERSON: room.drawn_frame(join([clouds.empty, clouds.people]), tracks),
-            FIXED_EMPTY: room.drawn_frame(clouds.empty, []),
+            FIXED_PERSON: room.drawn_frame(with_people.points, tracks)._replace(whole=with_people),
+            FIXED_EMPTY: room.drawn_frame(clouds.empty, [])._replace(whole=self._empty),
         }
 
-    def nearest_neighbours(self, pairs: Pairs, frames: Sequence[int]) -> list[DrawnFrame]:
-        keys = [window_key(pairs.window_at(frame, self._window_s), self._examples.basis) for frame in frames]
+    def nearest_neighbours(self, pairs: Pairs, frames: list[int]) -> list[DrawnFrame]:
+        traces, keys = pairs.traces, []
+        for end_ns in pairs.ends[frames].tolist():
+            window = [trace.part(window_slice(trace.stamps, end_ns, self._window_s)) for trace in traces]
+            keys.append(window_key(window, self._examples.basis))
         numbers = self._examples.nearest(np.stack(keys))
         drawn = {number: self._example(number) for number in set(numbers)}
         return [drawn[number] for number in numbers]
@@ -74,7 +80,7 @@ class Baselines:
         return DrawnFrame(
             tracks=[track_at(person.place, person.posture) for person in people],
             places=join([person.place[None] for person in people]),
-            whole=Cloud(join([empty.whole.points, bodies])),
+            whole=JoinedCloud(self._empty, bodies),
             moving=Cloud(join([empty.moving.points, self._off_the_room(bodies)])),
         )
 

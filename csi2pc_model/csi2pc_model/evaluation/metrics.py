@@ -40,6 +40,28 @@ class Cloud:
         return np.sqrt(squares.min(axis=1, initial=np.inf)), np.sqrt(squares.min(axis=0, initial=np.inf))
 
 
+class SharedCloud(Cloud):
+    """A part of several JoinedClouds. It is measured once against each scan, and not once for each of them."""
+
+    _last: tuple[Cloud, tuple[Distances, Distances]] | None = None
+
+    def distances(self, other: Cloud) -> tuple[Distances, Distances]:
+        if self._last is None or self._last[0] is not other:
+            self._last = other, super().distances(other)
+        return self._last[1]
+
+
+class JoinedCloud(Cloud):
+    def __init__(self, shared: SharedCloud, added: Points) -> None:
+        super().__init__(np.concatenate([shared.points, added]))
+        self._shared, self._added = shared, Cloud(added)
+
+    def distances(self, other: Cloud) -> tuple[Distances, Distances]:
+        from_shared, to_shared = self._shared.distances(other)
+        from_added, to_added = self._added.distances(other)
+        return np.concatenate([from_shared, from_added]), np.minimum(to_shared, to_added)
+
+
 class Match(NamedTuple):
     """The drawn person who stands for a true one."""
 
