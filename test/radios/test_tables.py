@@ -117,6 +117,13 @@ def test_the_null_bins_give_the_layout_and_show_an_invalid_first_word(fields, to
     assert_array_equal(packets[0].values[0, 0], [built[-1][1][tone] for tone in tones])
 
 
+def test_rounding_errors_in_the_null_bins_do_not_hide_the_layout():
+    wide, values = esp_bins([*range(64), *range(-64, 0)], HT40)
+    bins = esp_bins(range(-32, 32), LEGACY)[0] + [value or -1 - 2j for value in wide]
+    packets, _ = decode(table("", "{ms},{commas},7", [bins] * 5))
+    assert_array_equal([packet.values[0, 0] for packet in packets], [list(values.values())] * 5)
+
+
 def test_each_node_of_a_table_is_a_receiver_on_the_hosts_clock():
     header, *lines = table("time,node,micros,csi", "{unix},NODE,{us},{list}").splitlines(keepends=True)
     lines[1::2] = [line.replace(b",NODE,15", b",2,9") for line in lines[1::2]]

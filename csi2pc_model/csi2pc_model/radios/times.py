@@ -34,6 +34,8 @@ def date_ns(text: str) -> int:
         raise ValueError(text)
     year, month, day, hour, minute, second, fraction, zone = match.groups("")
     moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}:{minute}:{second}{zone.strip()}")
+    if not 1970 < moment.year < 2100:
+        raise ValueError(text)
     return int(moment.timestamp()) * SECOND + int(fraction.ljust(9, "0"))
 
 

@@ -14,6 +14,7 @@ from csi2pc_model.radios.options import ADVICE
 
 TWELVE_BIT_BYTES = 106
 FIRST_WORD_NUMBERS = 4
+FAINT = 4
 MAX_REASONS = 16
 NO_LAYOUT = "line that fits no known ESP32 layout"
 AMPLITUDES = "line of amplitudes only, with no phase; log the raw values, which are pairs of signed whole numbers"
@@ -59,6 +60,17 @@ def why_no_layout(row: Rows, size_known: bool) -> str:
     return f"line of {len(row)} values with {pattern}, which fits no known layout; {ADVICE['tone_order']}"
 
 
+def has_empty_nulls(rows: Rows, layout: Layout) -> NDArray[np.bool_]:
+    return np.asarray(~rows.view(np.int32).take(layout.nulls, axis=1).any(axis=1))
+
+
+def has_faint_nulls(rows: Rows, layout: Layout) -> NDArray[np.bool_]:
+    """The original ESP32 leaves rounding errors in the null bins of its HT field."""
+    in_nulls = abs(rows.reshape(len(rows), -1, 2)[:, layout.nulls]).max(axis=(1, 2), initial=0)
+    in_tones = abs(rows[:, layout.places.ravel()]).mean(axis=1)
+    return np.asarray((in_nulls <= FAINT) & (in_nulls < in_tones))
+
+
 def arranged(rows: Rows, chosen: NDArray[np.bool_], layout: Layout) -> Arranged:
     chosen_rows = rows if chosen.all() else rows[chosen]
     return Arranged(np.flatnonzero(chosen), layout, as_complex(chosen_rows.take(layout.places, axis=1)))
@@ -74,16 +86,16 @@ def arrange(rows: Rows, mode: Mode, skipped: Counter[str]) -> Iterator[Arranged]
             for part in arrange(numbers, mode._replace(bins=numbers.shape[1] // 2), skipped):
                 yield part._replace(among=np.flatnonzero(packed)[part.among])
         left = ~packed
-    bins = rows.view(np.int32)
     candidates = layouts(mode)
-    for layout in candidates:
-        fits = left & ~bins.take(layout.nulls, axis=1).any(axis=1)
-        if fits.any():
-            yield arranged(rows, fits, layout)
-            left &= ~fits
-        if not left.any():
-            return
     trusted = trusted_layout(mode)
+    for has_nulls in (has_empty_nulls,) if trusted else (has_empty_nulls, has_faint_nulls):
+        for layout in candidates:
+            fits = left & has_nulls(rows, layout)
+            if fits.any():
+                yield arranged(rows, fits, layout)
+                left &= ~fits
+            if not left.any():
+                return
     for index in np.flatnonzero(left):
         reason = not_pairs(rows[index])
         if trusted and not reason:

@@ -145,6 +145,7 @@ def null_patterns(bins: int) -> list[tuple[Offsets, Offsets]]:
     for order in ("fft", "centred"):
         for fields in of_size(bins, newer_fields(order) + older_fields(0, order) + older_fields(1, order)):
             every, always_empty = (layout(fields, smoothed, True).nulls for smoothed in (False, True))
+            always_empty = always_empty[always_empty < len(fields[0].tones)]  # later fields may hold rounding errors
             if len(always_empty):
                 patterns.append((every, always_empty))
     return patterns

@@ -45,21 +45,22 @@ def unpack(words: Words, chip: str) -> Values:
     power_of_two <<= 23
     values = np.empty(words.shape, np.complex64)
     work = np.empty_like(power_of_two)
+    magnitude = np.empty(words.shape, np.float32)
     for part, lowest_bit in ((values.imag, exponent_bits), (values.real, exponent_bits + magnitude_bits + 1)):
         np.right_shift(words.view(np.int32), lowest_bit, out=work)
         work &= 2**magnitude_bits - 1
-        part[...] = work
+        magnitude[...] = work
         np.right_shift(words.view(np.int32), lowest_bit + magnitude_bits, out=work)
         work <<= 31
         work |= power_of_two
-        part *= work.view(np.float32)
+        np.multiply(magnitude, work.view(np.float32), out=part)
     return values
 
 
 def unpack_tones(words: Words, bins: int, chip: str, frames: Offsets, tones: Tones) -> Values:
     """Some frames and tones of `words`, which is (frame, datagram, bin) in FFT order."""
-    chosen = words.take(tones % bins, axis=2, mode="wrap")  # "wrap" is the mode that checks no bounds
-    return unpack(chosen if len(frames) == len(words) else chosen[frames], chip)
+    chosen = words if len(frames) == len(words) else words[frames]
+    return unpack(chosen.take(tones % bins, axis=2, mode="wrap"), chip)  # "wrap" is the mode that checks no bounds
 
 
 def chips_by_content(words: Words, bins: int) -> NDArray[np.str_]:
