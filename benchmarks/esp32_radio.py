@@ -22,7 +22,8 @@ class Esp32Radio:
         """It repeats `seconds` of a walk."""
         packets = list(simulate(Scenario(subject=5, radio="esp32", rate_hz=rate_hz, seconds=seconds)).packets())
         self.sent = 0
-        self._rate_hz, self._transmitter = rate_hz, packets[0].transmitter
+        self._rate_hz = rate_hz
+        self._transmitter = packets[0].transmitter
         self._texts = cycle([values_text(packet) for packet in packets])
         self._server = socket.create_server(("127.0.0.1", 0))
         self._server.settimeout(60)

@@ -7,6 +7,7 @@ Each capture is repeated to a size at which start-up costs vanish. Times are the
 import argparse
 import contextlib
 import io
+import struct
 import tempfile
 import time
 import tracemalloc
@@ -36,13 +37,15 @@ CSIKIT = {
 def repeat(capture: Path, tool: str, size: int, out: Path) -> Path:
     """Whole records only, since the other readers stop at a cut one."""
     data = capture.read_bytes()
-    start = {"nexmon": 24, "atheros": int(data[0] == 0xFF)}.get(tool, 0)
+    start = 24 if tool == "nexmon" else 0  # of the first record
     if tool == "esp32":
         start = 0 if data.startswith(b"CSI_DATA") else data.index(b"\n") + 1
         lines = data[start:].splitlines(keepends=True)
         body = b"".join(line for line in lines if line.count(b" ") == lines[0].count(b" "))
     elif tool == "atheros":
-        end, order = start, "big" if start else "little"
+        is_big_endian = data[0] == 0xFF  # a byte that says so then comes first
+        order = "big" if is_big_endian else "little"
+        start = end = 1 if is_big_endian else 0
         while (after := end + 2 + int.from_bytes(data[end : end + 2], order)) <= len(data):
             end = after
         body = data[start:end]
@@ -55,10 +58,12 @@ def repeat(capture: Path, tool: str, size: int, out: Path) -> Path:
 def csiread_parser(path: Path, tool: str) -> Callable[[], int]:
     """csiread must be told the largest shape, and gets no larger one than it needs."""
     receive, transmit, tones = np.max([packet.values.shape for packet in read_csi(path)], axis=0).tolist()
-    name, quiet = str(path), {"if_report": False}
-    megahertz = int(next(read_csi(path)).bandwidth_hz / 1e6)
+    name = str(path)
+    quiet = {"if_report": False}
     with path.open("rb") as file:
-        chip = nexmon.CHIPS.get(int.from_bytes(file.read(100)[98:], "little"))
+        chanspec, chip_id = struct.unpack("<96xHH", file.read(100))  # of a pcap's first Nexmon datagram
+    chip = nexmon.CHIPS.get(chip_id)
+    megahertz = {2: 20, 3: 40, 4: 80}.get((chanspec >> 11) & 7)
     parsers = {
         "atheros": lambda: csiread.Atheros(name, receive, transmit, tones=tones, **quiet),
         "esp32": lambda: csiread.ESP32(name, **quiet),
