@@ -13,11 +13,11 @@ from csi2pc_model.truth.tracks import BODY_POINTS, FASTEST_M_S, LEG_POINTS, Trac
 from csi2pc_model.truth.truth import NO_POINTS
 from csi2pc_model.truth.voxels import VoxelSet, clusters, from_above, near
 
-GAP_M, LEGS_GAP_M = 0.3, 0.7  # between clusters: in 3D, and in a laser's plane, where a stride parts the legs
+GAP_M, LEGS_GAP_M = 0.3, 0.5  # between clusters: in 3D, and in a laser's plane, where a stride parts the legs
 BRIEFLY_S = 2.0  # someone who is back by then was only hidden
 RECOGNISING_S = 5.0  # for this long, a new person may still prove to be someone or something seen before
 BODY_LENGTH_M = 1.5
-STRIDE_M = 0.9
+STRIDE_M = 0.8
 MOST_PARKED = 24
 SCRAP_VOXEL_M = 0.04
 
