@@ -22,12 +22,12 @@ def take(**fields):
     return scenario, list(recording.observations()), recording.to_level
 
 
-def check(most_error_m=0.3, first_scan=0, **fields):
+def check(most_error_m=0.3, **fields):
     """The count is right in 98% of the frames outside the doorway, and the people are where they really are."""
     scenario, scans, to_level = take(**fields)
     truth = find_truth(lambda: scans, to_level)
     moments, right, errors = list(truth.moments), [], [0]
-    for moment in moments[first_scan:]:
+    for moment in moments:
         real = true_people(scenario, moment.stamp_ns)
         if not any(person.in_doorway for person in real):
             right.append(len(moment.people) == len(real))
@@ -97,6 +97,7 @@ def test_a_level_sensor_is_not_turned_and_one_that_hangs_upside_down_is():
     ("teacher", "action", "seconds"),
     [
         ("laser-legs", "walk", 10),
+        ("laser-legs", "pair", 20),
         ("laser-waist", "visit", 20),
         ("robot-laser", "sit", 30),
         ("robot-lidar", "visit", 10),
@@ -104,11 +105,6 @@ def test_a_level_sensor_is_not_turned_and_one_that_hangs_upside_down_is():
 )
 def test_lasers_and_robots_find_people(teacher, action, seconds):
     check(0.5, teacher=teacher, action=action, seconds=seconds)  # a sitter's shins are 0.4 m from their middle
-
-
-def test_two_pairs_of_legs_are_two_people():
-    # One of the two stands still at first, and a laser knows them only from when they have begun to walk.
-    check(first_scan=30, teacher="laser-legs", action="pair", seconds=20)
 
 
 @pytest.mark.parametrize("teacher", ["robot-laser", "robot-lidar"])

@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from csi2pc_model.truth.matching import COASTING_S, Matching, divide
+from csi2pc_model.truth.matching import COASTING_S, STRIDE_M, Matching, divide
 from csi2pc_model.truth.scan import Points
 from csi2pc_model.truth.spots import TRUNK_M
 from csi2pc_model.truth.survey import Survey
@@ -17,7 +17,6 @@ GAP_M, LEGS_GAP_M = 0.3, 0.5  # between clusters: in 3D, and in a laser's plane,
 BRIEFLY_S = 2.0  # someone who is back by then was only hidden
 RECOGNISING_S = 5.0  # for this long, a new person may still prove to be someone or something seen before
 BODY_LENGTH_M = 1.5
-STRIDE_M = 0.8
 MOST_PARKED = 24
 SCRAP_VOXEL_M = 0.04
 

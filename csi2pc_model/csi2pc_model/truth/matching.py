@@ -14,6 +14,7 @@ from csi2pc_model.truth.voxels import Mask, from_above, near
 COASTING_S = 0.6  # unseen for longer, a track is lost
 GATE_M = 0.35  # from where a track is expected to its cluster
 LOOSE_PART_M = 0.45  # from a body to a part that a shadow has cut off
+STRIDE_M = 0.8  # from one leg to the other, at most
 SAME_PERSON_M = 0.22  # no two people's middles are nearer
 
 
@@ -31,8 +32,10 @@ class Matching:
             in_view = np.array([self._seconds - track.seen_s <= COASTING_S for track in self._tracks])
             self._assign(is_person & in_view, gaps, costs)
             self._share_with_touching(is_person & in_view, gaps)
-            self._add_loose_parts(gaps)
+            self._add_loose_parts(gaps, LOOSE_PART_M, is_person)
             self._assign(~is_person, gaps, costs)
+            if self._planar:  # a long stride must not end a track before it has proved to be a person
+                self._add_loose_parts(np.where(gaps < GATE_M, gaps, np.inf), STRIDE_M, ~is_person)
             self._assign(is_person & ~in_view, gaps, costs)
         return [[self._tracks[row] for row in rows] for rows in self._owners]
 
@@ -73,14 +76,14 @@ class Matching:
             if row not in matched and gaps[row].min() < GATE_M / 2:
                 self._owners[gaps[row].argmin()].append(row)
 
-    def _add_loose_parts(self, gaps: NDArray[np.floating]) -> None:
-        """A free cluster goes to the track nearest to it, if that is a person whose body is close by."""
-        bodies = {rows[0]: column for column, rows in enumerate(self._owners) if len(rows) == 1}
+    def _add_loose_parts(self, gaps: NDArray[np.floating], reach_m: float, chosen: Mask) -> None:
+        """A free cluster goes to the track nearest to it, if that is chosen and has its body within reach."""
+        bodies = {rows[0]: column for column, rows in enumerate(self._owners) if len(rows) == 1 and chosen[rows[0]]}
         for column, cluster in enumerate(self._clusters):
             row = int(gaps[:, column].argmin())
             if self._owners[column] or row not in bodies or np.isinf(gaps[row, column]):
                 continue
-            if self._trees[bodies[row]].query(from_above(cluster))[0].min() < LOOSE_PART_M:
+            if self._trees[bodies[row]].query(from_above(cluster))[0].min() < reach_m:
                 self._owners[column].append(row)
 
 
