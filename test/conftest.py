@@ -63,7 +63,9 @@ def trained(simulated, tmp_path_factory):
     from csi2pc_model.training.train import train
 
     folder = tmp_path_factory.mktemp("models") / "trained model"
-    train(find_recordings([simulated / "R01/S01", simulated / "R01/S02"]), folder, FastSettings(steps=400))
+    train(
+        find_recordings([simulated / "R01/S01", simulated / "R01/S02"]), folder, FastSettings(steps=500, batch_size=8)
+    )
     return folder
 
 

@@ -1,6 +1,7 @@
 """The whole job with no hardware: simulate, train, run the real nodes on a new person, and score what they publish."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ from csi2pc_model.truth.clouds import cloud_points
 from csi2pc_model.truth.scan import Points
 from csi2pc_model.truth.truth import Person
 from csi2pc_ros.graph import Graph
-from csi2pc_ros.simulated_room import SIMULATOR, simulated_room_model
+from csi2pc_ros.simulated_room import TAKE_S, simulated_room_model, write_rest
 
 SHOWN = {
     "position_m": "Position error (m)",
@@ -46,7 +47,8 @@ class Published(NamedTuple):
 
 
 def play(model: Path, site: Site, seconds: int) -> list[Published]:
-    with Graph() as graph:
+    with TemporaryDirectory() as folder, Graph() as graph:
+        write_rest(Path(folder, "take"))
         clouds = graph.collect(PointCloud2, "csi2pc/points")
         people = graph.collect(PoseArray, "csi2pc/people")
         scans = graph.collect(PointCloud2, "lidar")
@@ -54,7 +56,7 @@ def play(model: Path, site: Site, seconds: int) -> list[Published]:
         quiet = ("--log-level", "error")
         nodes = [
             graph.start("model", *quiet, model=model),
-            graph.start("csi_driver", *quiet, source=SIMULATOR, wait_for_subscribers=1),
+            graph.start("csi_driver", *quiet, source=Path(folder, "take"), loop=True, wait_for_subscribers=1),
         ]
         graph.wait(lambda: scans or any(node.poll() for node in nodes))
         for _ in progress(range(seconds), "Playing", seconds):
@@ -100,9 +102,9 @@ def shown_frame(seconds: float, scan: Points, drawn: Points, room: Background) -
 
 def demo(
     out: Annotated[Path, typer.Option(help="The folder for demo.html.")] = Path("demo"),
-    seconds: Annotated[int, typer.Option(min=2, max=120, help="How long the person walks.")] = 20,
+    seconds: Annotated[int, typer.Option(min=10, max=120, help="How long to play the take.")] = round(TAKE_S),
 ) -> None:
-    """Simulate a room, train its model, and score the real nodes on a person whom the model has not seen."""
+    """Simulate a room, train its model, and score the real nodes on a new person who walks, sits and lies."""
     page = out / "demo.html"
     with staged(page, replace=True) as draft:  # entered first, so that a bad path costs no training
         model = simulated_room_model()

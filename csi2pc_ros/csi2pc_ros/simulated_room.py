@@ -11,12 +11,13 @@ from csi2pc_model.errors import InputError
 from csi2pc_model.files import cache_folder, prune
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.simulation.scenario import Scenario, default_scenarios
-from csi2pc_model.simulation.simulate import simulate
+from csi2pc_model.simulation.simulate import simulate, write_take
 from csi2pc_ros.processes import running
 
 SIMULATOR = "simulator"
 TRAINED_SUBJECTS = (1, 2, 3, 4, 6)
-TRAINED_ACTIONS = ("walk", "walk", "walk", "visit")
+TRAINED_ACTIONS = ("walk", "walk", "rest")  # the last comes in, walks, sits, lies down and leaves
+TAKE_S = 45.0
 VISITOR = 5
 TRAINING_MINUTES = 2.0
 MODEL_CODE = ("csi", "truth", "simulation", "dataset", "presets", "model", "training")
@@ -24,6 +25,11 @@ MODEL_CODE = ("csi", "truth", "simulation", "dataset", "presets", "model", "trai
 
 def visitor(seconds: float) -> Recording:
     return simulate(Scenario(subject=VISITOR, action="walk", seconds=seconds))
+
+
+def write_rest(bag: Path) -> None:
+    """A take in which the visitor walks, sits and lies down."""
+    write_take(Scenario(subject=VISITOR, action="rest", seconds=TAKE_S), bag)
 
 
 def model_folder() -> Path:
@@ -51,7 +57,7 @@ def simulated_room_model() -> Path:
 def _train(out: Path) -> None:
     from csi2pc_model.training.train import train
 
-    scenarios = default_scenarios(TRAINED_SUBJECTS, actions=TRAINED_ACTIONS)
+    scenarios = default_scenarios(TRAINED_SUBJECTS, actions=TRAINED_ACTIONS, seconds=TAKE_S)
     train([simulate(scenario) for scenario in scenarios], out, minutes=TRAINING_MINUTES)
 
 

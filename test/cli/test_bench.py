@@ -31,6 +31,6 @@ def test_both_sides_of_each_row_do_the_same_work(csi2pc):
     # A runner that ignored its input, or gave another frame's cloud, would be off by this much.
     assert figures["paper_auto"]["input_effect_m"] > 10 * figures["paper_float32"]["largest_difference_m"]
     assert figures["chamfer"]["largest_difference_m"] < 1e-3
-    assert figures["fast"]["packets"] == 300
+    assert figures["fast"]["packets"] == 10
     assert figures["fast"]["baseline_ms"] == figures["paper_float32"]["baseline_ms"]
     assert figures["fast_training"]["baseline_ms"] == figures["paper_training"]["baseline_ms"]

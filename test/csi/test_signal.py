@@ -7,8 +7,6 @@ from hypothesis import strategies as st
 
 from csi2pc_model.csi.alignment import align, mean_channel, mismatch, unit
 from csi2pc_model.csi.resampling import slot_means
-from csi2pc_model.presets.fast.features import fast_input, token_size
-from csi2pc_model.presets.fast.settings import FastSettings
 
 LAYOUTS = {
     "atheros": (3, (*range(-58, -1), *range(2, 59))),
@@ -71,12 +69,3 @@ def test_slots_follow_the_signal_at_any_rate(rate_hz):
 def test_slots_average_and_pad():
     stamps = np.array([100, 104, 110, 130]) * 10**6
     assert slot_means(stamps, np.array([1.0, 3, 5, 7]), int(stamps[-1]), 100, 6).tolist() == [1, 1, 2, 5, 5, 7]
-
-
-@given(seeds)
-def test_a_batch_of_tokens_equals_its_samples(seed):
-    settings = FastSettings(window_s=0.6)
-    echo = complex_noise(np.random.default_rng(seed), 3, settings.slots, 4)
-    batch = fast_input(echo, np.arange(3), settings)
-    assert batch.shape == (3, settings.tokens, token_size(4) + 1)
-    np.testing.assert_allclose(batch[2], fast_input(echo[2], 2, settings), atol=1e-5)

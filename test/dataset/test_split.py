@@ -3,9 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from csi2pc_model import InputError
-from csi2pc_model.dataset.pairs import load_pairs
-from csi2pc_model.dataset.split import hold_out, split
-from csi2pc_model.recordings.read import find_recordings
+from csi2pc_model.dataset.split import split
 from csi2pc_model.recordings.recording import Labels
 
 MMFI = [
@@ -35,15 +33,3 @@ def test_a_protocol_needs_its_labels():
         split([SimpleNamespace(name="take", labels=Labels())], "subject")
     with pytest.raises(InputError, match="needs 2 rooms"):
         split(MMFI[:4], "room")
-
-
-def test_whole_recordings_are_held_out(simulated):
-    train, validation = hold_out(load_pairs(find_recordings([simulated])))
-    assert (len(train), len(validation)) == (8, 1)
-    assert validation[0].name not in {pairs.name for pairs in train}
-
-
-def test_a_lone_recording_holds_out_its_end_beyond_any_training_window(simulated):
-    (train,), (validation,) = hold_out(load_pairs(find_recordings([simulated / "R01/S01/walk1"])))
-    assert len(train) > len(validation) > 0
-    assert validation.ends[0] - train.ends[-1] >= 3e9

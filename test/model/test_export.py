@@ -21,9 +21,16 @@ def assert_gives_what_predict_does(file, folder, radio):
         onnxruntime.InferenceSession(file),
         list(simulate(Scenario(subject=8, seconds=4, radio=radio)).packets()),
     )
-    for end in (5, 300, 400):
-        (points,) = session.run(["points"], {"features": model.network_input(packets[:end])})
-        np.testing.assert_allclose(points[0, :, :3], model.predict(packets[:end]), atol=1e-5)
+    for end in (200, 300, 400):
+        [[points]] = session.run(["points"], model.network_inputs(packets[:end]))
+        estimate = model.estimate(packets[:end])
+        if points.shape[1] == 3:
+            np.testing.assert_allclose(points, estimate.points, atol=1e-5)
+            continue
+        # `fast` draws only people, as they were at its last token, 20 ms before these packets end.
+        [track] = estimate.tracks
+        drawn = estimate.points[estimate.moving > 0.5]
+        np.testing.assert_allclose(points[points[:, 3] > 0.5, :3] + 0.02 * track.velocity, drawn, atol=1e-3)
 
 
 def test_an_exported_fast_model_gives_what_predict_does(csi2pc, trained, tmp_path):

@@ -22,7 +22,7 @@ def test_its_export_gives_what_predict_does(example_installed, example_model, si
     csi2pc("export", example_model, "--out", tmp_path / "model.onnx")
     model, packets = load(example_model), list(read_csi(simulated / "R01/S03/walk1"))[:300]
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
-    (points,) = session.run(["points"], {"features": model.network_input(packets)})
+    (points,) = session.run(["points"], model.network_inputs(packets))
     assert points.shape == (1, 300, 3)
     np.testing.assert_allclose(points[0], model.predict(packets), atol=1e-5)
     assert not np.allclose(points[0], model.predict(packets[:150]), atol=1e-5)

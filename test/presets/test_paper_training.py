@@ -23,7 +23,7 @@ def small(tiny):
 
 @pytest.fixture(scope="module")
 def new_task(data):
-    training_data = TrainingData(data.train, data.validation, calibrate_sites(data.train, 0, 0.1))
+    training_data = TrainingData(data.train, data.validation, calibrate_sites(data.train, 0.1))
 
     def make(settings):
         torch.manual_seed(0)

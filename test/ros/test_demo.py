@@ -13,7 +13,7 @@ def demo(*arguments):
 
 def test_the_demo_scores_the_real_nodes_and_writes_its_page(trained, tmp_path):
     shutil.copytree(trained, model_folder(), dirs_exist_ok=True)
-    done = demo("--out", tmp_path / "my demo", "--seconds", 12)
+    done = demo("--out", tmp_path / "my demo", "--seconds", 20)
     assert done.returncode == 0, done.stderr
     assert int(re.search(r"Simulated data: (\d+) clouds", done.stdout)[1]) > 10
     # The whole cloud is mostly the stored room, so only the figures on the person show that the model sees.

@@ -21,6 +21,7 @@ from csi2pc_model.runtime.tuning import mean_shift_m
 from csi2pc_model.runtime.weights import load_network
 
 PROBE = np.random.default_rng(0).normal(size=(8, 2, 6, 2, 10)).astype(np.float32)
+SAMPLES = [(features,) for features in PROBE]
 
 
 def stored(settings, folder, scale=1.0, seed=0):
@@ -30,11 +31,11 @@ def stored(settings, folder, scale=1.0, seed=0):
     network = build().eval()
     network.scale.fill_(scale)
     save_file(network.state_dict(), folder / "weights.safetensors")
-    return (build, folder / "weights.safetensors", PROBE), network(torch.tensor(PROBE)).detach().numpy()
+    return (build, folder / "weights.safetensors", SAMPLES), network(torch.tensor(PROBE)).detach().numpy()
 
 
 def outputs(runner):
-    return np.stack([runner(features) for features in PROBE])
+    return np.stack([runner(features)[0] for features in PROBE])
 
 
 @pytest.fixture
@@ -64,8 +65,10 @@ def test_auto_rounds_only_while_points_move_under_a_centimetre(tiny, tmp_path, s
 def test_centring_changes_nothing_in_float32_and_shrinks_the_error_of_int8(tiny, tmp_path):
     (build, weights, _), wanted = stored(tiny, tmp_path)
     network = load_network(build, weights)
-    plain = write_graph(network, PROBE[0], tmp_path / "plain.onnx")
-    about_usual = write_graph(centred(network, PROBE[:3] * 0.9), PROBE[0], tmp_path / "centred.onnx")
+    plain = write_graph(network, SAMPLES[0], tmp_path / "plain.onnx")
+    about_usual = write_graph(
+        centred(network, [(0.9 * features,) for features in PROBE[:3]]), SAMPLES[0], tmp_path / "centred.onnx"
+    )
     np.testing.assert_allclose(outputs(onnx_runner("", about_usual)), wanted, atol=1e-5)
     shifts = [mean_shift_m(outputs(onnx_runner("", quantised(graph, False))), wanted) for graph in (plain, about_usual)]
     assert shifts[1] < shifts[0] / 4
@@ -78,7 +81,7 @@ def test_the_torch_paths_stay_near_float32(tiny, tmp_path, name):
     if name.startswith("cuda") and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
     (build, weights, _), wanted = stored(tiny, tmp_path)
-    assert mean_shift_m(outputs(torch_runner(name, load_network(build, weights), PROBE[0])), wanted) < 0.01
+    assert mean_shift_m(outputs(torch_runner(name, load_network(build, weights), SAMPLES[0])), wanted) < 0.01
 
 
 def test_new_weights_in_the_same_file_are_noticed(tiny, tmp_path):
@@ -94,7 +97,7 @@ def test_a_second_load_imports_no_torch(tiny, tmp_path):
     np.save(tmp_path / "probe.npy", PROBE)
     script = (
         "import sys, numpy, pathlib; from csi2pc_model.runtime.fastest import make_runner;"
-        "make_runner(None, pathlib.Path('weights.safetensors'), probe := numpy.load('probe.npy'))(probe[0]);"
+        "make_runner(None, pathlib.Path('weights.safetensors'), probe := numpy.load('probe.npy')[:, None])(*probe[0]);"
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
@@ -112,8 +115,8 @@ def test_a_damaged_cache_is_made_again(tiny, tmp_path, monkeypatch):
 def test_weights_of_another_network_and_an_unknown_precision_are_refused(tiny, tmp_path):
     (build, weights, _), _ = stored(tiny, tmp_path, seed=3)
     with pytest.raises(InputError, match="does not hold the weights"):
-        make_runner(partial(PaperNetwork, tiny, 3, 10**12), weights, PROBE)  # 64 TB, if it were built
+        make_runner(partial(PaperNetwork, tiny, 3, 10**12), weights, SAMPLES)  # 64 TB, if it were built
     with pytest.raises(InputError, match=r"weights\.safetensors"):
-        make_runner(partial(PaperNetwork, tiny, 3, 6), weights, PROBE)
+        make_runner(partial(PaperNetwork, tiny, 3, 6), weights, SAMPLES)
     with pytest.raises(InputError, match="auto or float32"):
-        make_runner(build, weights, PROBE, "int4")
+        make_runner(build, weights, SAMPLES, "int4")

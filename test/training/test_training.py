@@ -1,58 +1,99 @@
 import os
 import re
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
+from scipy.spatial import KDTree
 
-from csi2pc_model import InputError, load
-from csi2pc_model.evaluation.metrics import position_m
+from csi2pc_model import InputError, load, read_csi
 from csi2pc_model.model.folder import read_folder
 from csi2pc_model.presets.fast.settings import FastSettings
-from csi2pc_model.presets.fast.task import match
-from csi2pc_model.simulation.scenario import Scenario, default_scenarios
+from csi2pc_model.simulation.answers import true_people
+from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate, write_simulated
 from csi2pc_model.training.settings import choose_settings, read_settings_file
 from csi2pc_model.training.train import train
-from csi2pc_model.truth.background import Background, find_people
+
+STORED = Path(__file__).parents[1] / "stored"
+RADIO = {"radio": "esp32", "receivers": 3}
+TEACHERS = {1: {"teacher": "positions"}, 2: {"teacher": "tilted", "transforms": False}}
 
 
-def test_people_are_matched_in_whatever_order_they_come():
-    places = torch.tensor([[9.0, 1, 1], [-9, 0, 0], [9, 3, 0]])
-    loss, order = match(places, torch.tensor([1.0, 1, 0]), torch.tensor([[3.0, 0], [1, 1], [0, 0]]))
-    assert order.tolist() == [1, 2, 0]
-    assert loss < 1e-3
+@pytest.fixture(scope="module")
+def two_rooms(tmp_path_factory):
+    """One model of two rooms with three receivers. Positions teach the first, and a tilted LiDAR the second."""
+    takes = [
+        Scenario(room=room, subject=subject, take=take, **RADIO, **teacher)
+        for room, teacher in TEACHERS.items()
+        for subject in (1, 2)
+        for take in (1, 2)
+    ]
+    folder = tmp_path_factory.mktemp("models") / "two rooms"
+    train([simulate(take) for take in takes], folder, FastSettings(steps=500, batch_size=8))
+    return load(folder)
 
 
-def test_two_rooms_and_several_receivers_in_one_model(tmp_path):
-    radio = {"radio": "esp32", "receivers": 3}
-    takes = default_scenarios((1, 2), rooms=(1, 2), actions=("walk", "walk"), **radio)
-    recordings = [replace(simulate(take), frame_id=f"lidar{take.room}") for take in takes]
-    card = train(recordings, tmp_path / "model", FastSettings(steps=600))
-    assert (card.sites, len(card.streams), card.simulated) == (["R01", "R02"], 3, True)
-    model = load(tmp_path / "model")
-    for number, surfaces in enumerate(model.rooms, 1):
-        recording, room = simulate(Scenario(room=number, subject=3, seconds=20, **radio)), Background(surfaces)
-        packets, scans = list(recording.packets()), list(recording.scans())[30::5]
-        estimates = [model.estimate([p for p in packets if p.stamp_ns <= scan.stamp_ns]) for scan in scans]
-        truth = [find_people(scan.points[room.moving(scan.points)]) for scan in scans]
-        assert not any(room.moving(estimate.points[estimate.moving == 0]).any() for estimate in estimates)
-        assert {estimate.frame_id for estimate in estimates} == {f"lidar{number}"}
-        error = np.median([position_m(estimate.people, true) for estimate, true in zip(estimates, truth, strict=True)])
-        best_fixed_place = np.median(np.concatenate(truth), axis=0, keepdims=True)
-        assert error < 0.7 * np.median([position_m(best_fixed_place, true) for true in truth])
+@pytest.mark.parametrize("room", TEACHERS)
+def test_each_room_is_drawn_in_its_teachers_own_frame(two_rooms, room):
+    assert (two_rooms.card.sites, len(two_rooms.card.streams)) == (["R01", "R02"], 3)
+    scenario = Scenario(room=room, subject=3, seconds=20, **RADIO, **TEACHERS[room])
+    recording, stream = simulate(scenario), two_rooms.stream()
+    packets = list(recording.packets())
+    estimates = [stream.push(packets[start : start + 150]) for start in range(0, len(packets), 150)][6:]
+    assert {(estimate.frame_id, estimate.withheld) for estimate in estimates} == {(recording.frame_id, "")}
+    truth = np.array([true_people(scenario, estimate.stamp_ns)[0].place for estimate in estimates])
+    error = np.median(np.linalg.norm(np.concatenate([estimate.people for estimate in estimates]) - truth, axis=1))
+    assert error < 0.7 * np.median(np.linalg.norm(truth - np.median(truth, axis=0), axis=1))
+    fixed = estimates[-1].points[estimates[-1].moving == 0]
+    if room == 1:
+        assert len(fixed) == 0
+    else:
+        assert np.median(KDTree(next(recording.scans()).points).query(fixed)[0]) < 0.05
 
 
-def test_a_take_that_ends_with_nobody_there_keeps_the_last_weights(tmp_path, caplog):
-    card = train([simulate(Scenario(action="visit", seconds=20))], tmp_path / "model", FastSettings(steps=20))
-    assert "Hardly anyone is in the held-out scans" in caplog.text
-    assert card.lines()[-1] == "trained on 1 recording, with the end of each held out (simulated)"
+@pytest.mark.parametrize("silent", [0, 2])
+def test_a_receiver_that_falls_silent_is_named_at_once(two_rooms, silent):
+    packets, stream = list(simulate(Scenario(subject=3, seconds=6, **RADIO)).packets()), two_rooms.stream()
+    name, causes = two_rooms.card.streams[silent].receiver, []
+    for start in range(0, len(packets), 30):
+        heard = [p for p in packets[start : start + 30] if p.receiver != name or not 600 <= start < 1200]
+        estimate = stream.push(heard)
+        causes.append(estimate.withheld if estimate else None)
+    assert set(causes[23:40]) == {f"receiver {name} is silent"}
+    assert set(causes[:20]) == {""} == set(causes[-5:])
+
+
+def test_a_take_with_nothing_to_spare_is_all_trained_on(tmp_path, caplog):
+    card = train([simulate(Scenario(action="visit", seconds=8))], tmp_path / "model", FastSettings(steps=5))
+    assert "there is no validation" in caplog.text
+    assert card.lines()[-1] == "trained on 1 recording (simulated)"
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_adapting_a_stored_fast_model_gives_a_new_one(csi2pc, tmp_path, version):
+    write_simulated(tmp_path / "new", [Scenario(seconds=10, radio="esp32")])
+    earlier = STORED / f"model_v{version}_fast"
+    csi2pc("train", tmp_path / "new", "--from", earlier, "--out", tmp_path / "adapted", "--set", "steps=30")
+    model = load(tmp_path / "adapted")
+    assert (model.card.network.preset, model.card.trained_on[0].name) == ("fast", "bag_v1")
+    assert len(model.estimate(list(read_csi(tmp_path / "new"))).tracks) == 1
 
 
 def test_adapting_to_a_new_room(trained, csi2pc, tmp_path):
     write_simulated(tmp_path / "new", [Scenario(room=2, seconds=90)])
-    printed = csi2pc("train", tmp_path / "new", "--from", trained, "--out", tmp_path / "adapted", "--set", "steps=200")
+    printed = csi2pc(
+        "train",
+        tmp_path / "new",
+        "--from",
+        trained,
+        "--out",
+        tmp_path / "adapted",
+        "--set",
+        "steps=200",
+        "--set",
+        "batch_size=8",
+    )
     before, after = (
         re.search(f"{when}: position (.*?) m.* (\\d+)% of", printed.stdout) for when in ("before", "after")
     )

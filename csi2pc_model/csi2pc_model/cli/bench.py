@@ -17,11 +17,12 @@ from torch import Tensor
 from csi2pc_model.cli.bench_baseline import StockNetwork, stock_chamfer
 from csi2pc_model.cli.terminal import say
 from csi2pc_model.dataset.calibration import calibrate_sites
-from csi2pc_model.dataset.pairs import Pairs, spread_frames
+from csi2pc_model.dataset.pairs import Pairs, load_pairs, spread_frames
 from csi2pc_model.model.model import load
 from csi2pc_model.presets.common.chamfer import chamfer
 from csi2pc_model.presets.common.chamfer_task import frames_as_tensors
 from csi2pc_model.presets.common.task import TrainingData
+from csi2pc_model.presets.fast.augmentation import CLIP_TOKENS
 from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.presets.paper import Paper
 from csi2pc_model.presets.paper.checkpoint import from_stock
@@ -34,7 +35,7 @@ from csi2pc_model.runtime.tuning import mean_shift_m
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.training.stepper import Stepper
-from csi2pc_model.training.train import Split, divide, train_on
+from csi2pc_model.training.train import Split, train_on
 
 
 class Workload(NamedTuple):
@@ -45,7 +46,7 @@ class Workload(NamedTuple):
     seconds: float  # of each recording
 
 
-FULL = Workload(PaperSettings(head="two-layer", batch_size=4), 10, 3, 600, 30)
+FULL = Workload(PaperSettings(head="two-layer", batch_size=4), 10, 3, 200, 30)
 QUICK = Workload(PaperSettings(head="two-layer", batch_size=2, width=16, feed_forward=32, points=100), 3, 1, 5, 5)
 
 
@@ -102,9 +103,10 @@ def paper_inference(workload: Workload, data: Split, folder: Path) -> Iterator[R
         parameter.mul_(growth)
     save_file(from_stock(stock.state_dict(), workload.paper.heads)[1].cpu().state_dict(), folder / "paper.safetensors")
     build = partial(PaperNetwork, workload.paper, *probe.shape[1:3])
-    exact = make_runner(build, folder / "paper.safetensors", probe, "float32")
-    quick = make_runner(build, folder / "paper.safetensors", probe, "auto")
-    times, results = race(list(inputs.numpy()), baseline, exact, quick)
+    samples = [(features,) for features in probe]
+    exact = make_runner(build, folder / "paper.safetensors", samples, "float32")
+    quick = make_runner(build, folder / "paper.safetensors", samples, "auto")
+    times, results = race(list(inputs.numpy()), baseline, lambda csi: exact(csi)[0], lambda csi: quick(csi)[0])
     wanted, exact_points, quick_points = map(np.stack, results)
     difference = float(np.abs(exact_points - wanted).max())
     yield Row("paper_float32", times[0], times[1], {"path": exact.name, "largest_difference_m": difference})
@@ -118,7 +120,7 @@ def paper_inference(workload: Workload, data: Split, folder: Path) -> Iterator[R
 def paper_training(workload: Workload, data: Split) -> Row:
     """Whole optimiser steps. Both sides load their batch."""
     stock, preset = _stock_network(workload, data), Paper(workload.paper, data.train[0].streams)
-    calibration = calibrate_sites(data.train, preset.echo_directions, workload.paper.window_s)
+    calibration = calibrate_sites(data.train, workload.paper.window_s)
     task = preset.task(TrainingData(data.train, data.validation, calibration), seed=0, earlier=None)
     optimiser, stepper = torch.optim.NAdam(stock.parameters(), workload.paper.learning_rate), Stepper(task, seed=0)
 
@@ -149,23 +151,24 @@ def chamfer_loss(workload: Workload, data: Split) -> Row:
 
 
 def fast_training(workload: Workload, data: Split, out: Path, baseline_ms: float) -> Row:
-    """The loop as `train` runs it, with its loading, augmenting, validating and saving."""
+    """The loop as `train` runs it, with its loading, augmenting, validating and saving. A sample is a frame."""
     card = train_on(data, out, FastSettings(steps=workload.fast_steps))
     assert isinstance(card.network, FastSettings)
-    sample_ms = 1e3 * card.history[-1]["seconds"] / (workload.fast_steps * card.network.batch_size)
+    sample_ms = 1e3 * card.history[-1]["seconds"] / (workload.fast_steps * card.network.batch_size * CLIP_TOKENS)
     return Row("fast_training", baseline_ms, sample_ms, {"batch_size": card.network.batch_size})
 
 
 def fast_inference(workload: Workload, folder: Path, baseline_ms: float) -> Row:
-    """From a full window of raw packets to the bytes of the cloud."""
+    """From the new packets of a tenth of a second, through a stream, to the bytes of the cloud."""
     model, scenario = load(folder), Scenario(subject=9, seconds=workload.seconds)
-    packets, count = list(simulate(scenario).packets()), round(model.card.network.window_s * scenario.rate_hz)
+    stream, packets, count = model.stream(), list(simulate(scenario).packets()), round(scenario.rate_hz / 10)
 
-    def cloud_bytes(end: int) -> bytes:
-        estimate = model.estimate(packets[end - count : end])
+    def cloud_bytes(start: int) -> bytes:
+        estimate = stream.push(packets[start : start + count])
+        assert estimate
         return np.column_stack([estimate.points, estimate.moving]).tobytes()
 
-    times, _ = race(range(count, len(packets), 10), cloud_bytes)
+    times, _ = race(range(0, len(packets), count), cloud_bytes)
     return Row("fast", baseline_ms, times[0], {"path": model.runner.name, "packets": count})
 
 
@@ -174,7 +177,8 @@ def bench(workload: Workload) -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         os.environ["XDG_CACHE_HOME"] = name
         folder = Path(name)
-        data = divide([simulate(Scenario(subject=subject, seconds=workload.seconds)) for subject in range(1, 6)])
+        takes = load_pairs([simulate(Scenario(subject=subject, seconds=workload.seconds)) for subject in range(1, 6)])
+        data = Split(takes[:-1], takes[-1:])
         say("Timing the paper's network")
         exact, quick = paper_inference(workload, data, folder)
         say("Timing its training")

@@ -55,6 +55,22 @@ def align(values: Channel, reference: Channel, tones: tuple[int, ...]) -> Channe
     return aligned
 
 
+def without_slope(values: Channel, reference: Channel, tones: tuple[int, ...]) -> Channel:
+    """Packets (packet, chain, tone) with their phase slope over the tones made that of `reference`."""
+    index, step, gaps = _spacing(tones)
+    against = values * reference.conj()
+    pairs = np.vecdot(against[..., :-1], against[..., 1:]) - np.vecdot(against[..., gaps], against[..., gaps + 1])
+    slope = np.angle(pairs.sum(1)) / np.float32(step)
+    power = np.square(np.abs(reference))
+    middle = power @ index
+    spread = power @ index**2 - middle**2
+    for _ in range(2):  # Newton steps; a weak packet needs the second
+        ramp = phasor(slope[:, None] * index)[:, None]
+        match, moment = np.vecdot(ramp, against), np.vecdot(ramp * index, against)
+        slope += ((moment - middle * match) * match.conj()).imag.sum(1) / (np.square(np.abs(match)) @ spread + TINY)
+    return values * phasor(-slope[:, None] * index)[:, None]
+
+
 def mean_channel(values: Channel, tones: tuple[int, ...], start: Channel | None = None) -> Channel:
     """The channel that the packets share. Its phases follow those of `start`, where that is given."""
     reference = unit(values[len(values) // 2]) if start is None else start

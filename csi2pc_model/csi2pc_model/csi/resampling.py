@@ -15,12 +15,16 @@ def slot_edges(stamps: NDArray[np.int64], end_ns: int, rate_hz: float, count: in
 def slot_means(
     stamps: NDArray[np.int64], values: NDArray[Any], end_ns: int, rate_hz: float, count: int
 ) -> NDArray[Any]:
-    """The mean of `values` (packet, ...) in each of `count` slots that end at `end_ns`.
+    """The mean of `values` (packet, ...) in each of `count` slots that end at `end_ns`."""
+    return means_between(values, slot_edges(stamps, end_ns, rate_hz, count))
+
+
+def means_between(values: NDArray[Any], edges: NDArray[np.intp]) -> NDArray[Any]:
+    """The mean of values[edges[i]:edges[i + 1]] for each slot i.
 
     An empty slot repeats the packet before it, or the first one if there is none. Raw phase is random from
     packet to packet, so complex values must be aligned before they are averaged.
     """
-    edges = slot_edges(stamps, end_ns, rate_hz, count)
     sizes = np.diff(edges)
     means = values[(edges[1:] - 1).clip(0)]
     if sizes.max() > 1:

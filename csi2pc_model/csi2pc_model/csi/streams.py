@@ -27,6 +27,11 @@ class Trace(NamedTuple):
     def part(self, packets: slice) -> "Trace":
         return Trace(self.stream, self.stamps[packets], self.values[packets])
 
+    def split(self, stamp_ns: int) -> tuple["Trace", "Trace"]:
+        """The packets up to that time, and those after it."""
+        count = int(self.stamps.searchsorted(stamp_ns, "right"))
+        return self.part(slice(count)), self.part(slice(count, None))
+
 
 def empty_trace(stream: Stream) -> Trace:
     shape = (0, stream.receive_count * stream.transmit_count, len(stream.tones))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from copy import copy
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csi2pc_model.csi.packet import Stream
 from csi2pc_model.csi.rate_limiter import RateLimiter
@@ -94,7 +95,7 @@ class Pairs:
             return cloud
         return np.concatenate([self.room, *map(standard_body, self.places(index))])
 
-    def part(self, frames: slice) -> "Pairs":
+    def part(self, frames: slice | NDArray[np.intp]) -> "Pairs":
         """A copy with only those of the paired scans."""
         part = copy(self)
         part.ends, part._scans = self.ends[frames], self._scans[frames]

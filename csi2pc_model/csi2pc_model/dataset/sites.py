@@ -1,8 +1,8 @@
 """A site is one room with its radios in one placement: what the model knows of its channel and its surfaces."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 from csi2pc_model.csi.alignment import Channel, align
 from csi2pc_model.csi.streams import Trace
 from csi2pc_model.truth.posture import floor_of
-from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.scan import Matrix, Points
 
 if TYPE_CHECKING:
     from csi2pc_model.truth.background import Background
 
-Echo = NDArray[np.complex64]  # (..., direction): what people add to the channel
-
 MOST_SITES = 64
+SITE_ARRAYS = ("room", "to_level", "centres_hz", "rates_hz")
 CHOOSING_PACKETS = 12  # of each receiver, from which the nearest site is chosen
 NOISE_ALLOWANCE = 2.0  # times the noise that is left in a mean
 DEEPEST_SHADOW = 30.0  # how many times weaker a person on the direct path can make a packet's power
@@ -32,14 +31,10 @@ class SiteChannel(NamedTuple):
     weights: NDArray[np.float32]  # (chain, 1), which scale the noise to 1
     basis: NDArray[np.complex64]  # (chain * tone, direction): where the weighted residual varies most
     variances: NDArray[np.float32]  # (direction,)
-    projection: NDArray[np.complex64]  # (chain * tone, the network's directions), from residual to echo
     limits: NDArray[np.float32]  # the most `departure` that is still familiar
 
     def aligned(self, trace: Trace) -> Channel:
         return align(trace.values, self.reference, trace.stream.tones)
-
-    def echo(self, aligned: Channel) -> Echo:
-        return aligned.reshape(len(aligned), -1) @ self.projection - self.reference.ravel() @ self.projection
 
     def departure(self, aligned: Channel, parts: int) -> NDArray[np.float32]:
         """Two distances from the reference: along the directions in which people move the channel, and off them.
@@ -72,7 +67,12 @@ def parts_of(seconds: float) -> int:
 @dataclass
 class Site:
     channels: list[SiteChannel]  # one for each of the model's streams
-    room: Points  # the fixed surfaces, dense
+    room: Points  # the fixed surfaces, dense and levelled; empty where the teacher saw only people
+    to_level: Matrix = field(default_factory=partial(np.eye, 4))  # from the site's frame to coordinates with z up
+    # Each receiver's centre frequency and packets a second in training. Models before version 3 have neither.
+    centres_hz: NDArray[np.float64] = field(default_factory=partial(np.empty, 0))
+    rates_hz: NDArray[np.float64] = field(default_factory=partial(np.empty, 0))
+    learned: dict[str, NDArray[Any]] = field(default_factory=dict)  # what the preset itself keeps of the site
 
     @cached_property
     def floor(self) -> float:
@@ -100,16 +100,23 @@ def nearest_site(sites: Sequence[Site], window: Sequence[Trace]) -> int:
 
 
 def sites_to_arrays(sites: Sequence[Site]) -> dict[str, NDArray[Any]]:
+    """Named like 0.room, and 0.2.reference for the first site's third receiver."""
     arrays: dict[str, NDArray[Any]] = {}
     for i, site in enumerate(sites):
-        arrays[f"{i}.room"] = site.room
+        own = {name: getattr(site, name) for name in SITE_ARRAYS} | site.learned
         for j, channel in enumerate(site.channels):
-            arrays |= {f"{i}.{j}.{name}": array for name, array in channel._asdict().items()}
+            own |= {f"{j}.{name}": array for name, array in channel._asdict().items()}
+        arrays |= {f"{i}.{name}": array for name, array in own.items()}
     return arrays
 
 
-def sites_from_arrays(arrays: Mapping[str, NDArray[Any]], sites: int, channels: int) -> list[Site]:
-    def channel(prefix: str) -> SiteChannel:
-        return SiteChannel(*(arrays[f"{prefix}.{name}"] for name in SiteChannel._fields))
-
-    return [Site([channel(f"{i}.{j}") for j in range(channels)], arrays[f"{i}.room"]) for i in range(sites)]
+def sites_from_arrays(arrays: Mapping[str, NDArray[Any]], site_count: int, receivers: int) -> list[Site]:
+    """KeyError names an array that is missing."""
+    sites = []
+    for i in range(site_count):
+        own = {name.removeprefix(f"{i}."): array for name, array in arrays.items() if name.startswith(f"{i}.")}
+        channels = [SiteChannel(*(own.pop(f"{j}.{name}") for name in SiteChannel._fields)) for j in range(receivers)]
+        room = own.pop("room")
+        others = {name: own.pop(name) for name in SITE_ARRAYS if name in own}
+        sites.append(Site(channels, room, learned=own, **others))
+    return sites

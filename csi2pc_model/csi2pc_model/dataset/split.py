@@ -1,19 +1,14 @@
-"""Which recordings train, validate and test. Neighbouring frames are near copies, so none is split at random."""
+"""Which recordings train, validate and test under the paper's protocols."""
 
 import re
 from collections.abc import Sequence
 from typing import Protocol, TypeVar, get_args
 
 from csi2pc_model.choices import SplitProtocol
-from csi2pc_model.dataset.pairs import Pairs
 from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.recording import Labels
 
 PROTOCOLS = get_args(SplitProtocol)
-VALIDATION_SHARE = 0.1
-FEWEST_TO_SPARE_ONE = 5  # recordings of a room
-END_SHARE = 0.15
-GAP_NS = 3_000_000_000
 
 
 class Labelled(Protocol):
@@ -68,29 +63,3 @@ def split(items: Sequence[Item], protocol: str | None) -> tuple[list[Item], list
 
 def _with(items: Sequence[Item], label: str, names: list[str]) -> list[Item]:
     return [item for item in items if getattr(item.labels, label) in names]
-
-
-def hold_out(recordings: Sequence[Pairs]) -> tuple[list[Pairs], list[Pairs]]:
-    """Training and validation: a tenth of each room's recordings, whole, and never the last of an action.
-
-    Where no room can spare one, the end of each recording is held out, a window after its training part stops.
-    """
-    held: list[Pairs] = []
-    for room in dict.fromkeys(pairs.labels.room for pairs in recordings):
-        takes = [pairs for pairs in recordings if pairs.labels.room == room]
-        actions = [pairs.labels.action for pairs in takes]
-        spare = [pairs for i, pairs in enumerate(takes) if actions[i] in actions[:i]]
-        if len(takes) >= FEWEST_TO_SPARE_ONE and spare:
-            count = min(len(spare), max(1, round(len(takes) * VALIDATION_SHARE)))
-            commonest = max(actions, key=actions.count)
-            spare.sort(key=lambda pairs: pairs.labels.action != commonest)
-            held += [spare[i * len(spare) // count] for i in range(count)]
-    if held:
-        return [pairs for pairs in recordings if pairs not in held], held
-    train = []
-    for pairs in recordings:
-        cut = min(len(pairs) - 1, int(len(pairs) * (1 - END_SHARE)))
-        gap = cut - int(pairs.ends.searchsorted(pairs.ends[cut] - GAP_NS, "right"))
-        train.append(pairs.part(slice(max(1, cut - min(gap, cut // 4)))))
-        held.append(pairs.part(slice(cut, None)))
-    return train, held

@@ -8,7 +8,7 @@ import numpy as np
 from csi2pc_model.csi.alignment import Channel
 from csi2pc_model.csi.packet import Stream
 from csi2pc_model.csi.streams import Trace
-from csi2pc_model.dataset.sites import Site, SiteChannel, nearest_site
+from csi2pc_model.dataset.sites import Site, nearest_site
 
 
 class Window:
@@ -32,19 +32,20 @@ class Window:
         return self._sites[self.site_number] if self._sites else None
 
     @cached_property
-    def heard(self) -> list[tuple[SiteChannel, Trace, Channel]]:
-        """For each receiver with packets: its channel at the site, its trace, and the trace's aligned values."""
+    def heard(self) -> list[tuple[int, Trace, Channel]]:
+        """For each receiver with packets: its number, its trace, and the values aligned to the site's channel."""
         if not self.site:
             return []
-        receivers = zip(self.site.channels, self.traces, strict=True)
-        return [(channel, trace, channel.aligned(trace)) for channel, trace in receivers if len(trace.stamps)]
+        channels = self.site.channels
+        return [(i, trace, channels[i].aligned(trace)) for i, trace in enumerate(self.traces) if len(trace.stamps)]
 
     def novelty(self, window_s: float) -> float:
         """Above 1, the channel is unlike the site's in training. `window_s` is the length of a whole window."""
         if any(not len(trace.stamps) for trace in self.traces):
             return np.inf
-        novelties = [channel.novelty(trace.stamps, aligned, window_s) for channel, trace, aligned in self.heard]
-        return max(novelties, default=0.0)
+        if not self.site:
+            return 0.0
+        return max(self.site.channels[i].novelty(trace.stamps, aligned, window_s) for i, trace, aligned in self.heard)
 
 
 def blank_window(streams: Sequence[Stream], sites: Sequence[Site]) -> Window:

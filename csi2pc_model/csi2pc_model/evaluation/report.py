@@ -40,7 +40,7 @@ def write_report(
         "methods": [method.title for method in METHODS],
         "worst": worst_in_clips,
         "history": model.card.history,
-        "kept": _kept_check(model.card.history),
+        "kept": model.card.kept_check or None,
         **_charts(recordings, results),
     }
     figures = wording.measured_figures(summary)

@@ -14,7 +14,7 @@ from csi2pc_model.files import refuse_larger
 from csi2pc_model.presets.common.settings import Settings
 from csi2pc_model.presets.registry import make_preset, parse_settings, preset_type
 
-VERSION = 2
+VERSION = 3
 CARD_FILE = "model.json"
 MOST_CARD_BYTES = 16 * 2**20
 SHOWN_FAULTS = 3
@@ -36,6 +36,7 @@ class Card(BaseModel):
     sites: list[str] = Field(default=[], max_length=MOST_SITES)
     other_frames: dict[int, str] = {}  # by site, where that is not frame_id; version 1 has none
     simulated: bool = False
+    standard_body: bool = False  # the teacher gave only places, so the bodies that the model draws are made up
     metric: bool = True  # False for an imported checkpoint whose scale was never fitted
     trained_on: list[UsedRecording] = []
     history: list[dict[str, float]] = []
@@ -69,9 +70,17 @@ class Card(BaseModel):
             f"sites: {', '.join(self.sites) or 'none'}",
             self._training_line(),
         ]
-        if errors := [entry["validation"] for entry in self.history if "validation" in entry]:
-            lines.append(f"validation error {min(errors):.3f} m")
+        if self.standard_body:
+            lines.append("draws a standard body, since its teacher gave only places")
+        if "validation" in self.kept_check:
+            lines.append(f"validation error {self.kept_check['validation']:.3f} m")
         return lines
+
+    @property
+    def kept_check(self) -> dict[str, float]:
+        """The entry of `history` whose weights the model has. Before version 3, that is always the last best one."""
+        checks = [check for check in self.history if check.get("kept")][-1:] or self.history
+        return min(reversed(checks), key=lambda check: check.get("validation", 0.0), default={})
 
     def _training_line(self) -> str:
         trained = [used.digest for used in self.trained_on if not used.held_out]
@@ -80,7 +89,7 @@ class Card(BaseModel):
         if wholly_held_out:
             line += f", with {len(wholly_held_out)} more held out"
         elif len(self.trained_on) > len(trained):
-            line += ", with the end of each held out"
+            line += ", with parts held out"
         return f"{line} (simulated)" if self.simulated else line
 
 
@@ -106,6 +115,8 @@ def read_card(folder: Path | str) -> Card:
         raise InputError(path, f"is cut, damaged or not csi2pc's ({error})") from error
     if version > VERSION:
         raise InputError(path, f"has format version {version}, and this csi2pc reads up to {VERSION}; upgrade it")
+    if version < 3 and preset == "fast":
+        preset = fields["network"]["preset"] = "legacy_fast"
     try:
         preset_type(preset)
     except InputError as error:

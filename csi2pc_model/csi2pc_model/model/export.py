@@ -1,5 +1,6 @@
 """Writes a model folder's network as one ONNX file."""
 
+import json
 from pathlib import Path
 
 import onnx
@@ -15,6 +16,9 @@ def export_model(folder: Path, out: Path) -> None:
     stored = read_folder(folder)
     with staged(out) as draft:
         network = load_network(stored.untrained_network, stored.weights)
-        model = onnx.load(write_graph(network, stored.probe[0], draft), "protobuf")
-        onnx.helper.set_model_props(model, {"csi2pc": stored.card.model_dump_json(exclude={"trained_on", "history"})})
+        write_graph(network, stored.probe[0], draft, stored.preset.input_names, stored.preset.output_names)
+        about = stored.card.model_dump(mode="json", exclude={"trained_on", "history"})
+        about["to_level"] = [site.to_level.tolist() for site in stored.sites]
+        model = onnx.load(draft, "protobuf")
+        onnx.helper.set_model_props(model, {"csi2pc": json.dumps(about)})
         draft.write_bytes(model.SerializeToString())

@@ -4,20 +4,19 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 from csi2pc_model.choices import Precision
-from csi2pc_model.csi import streams
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.dataset.pairs import Pairs
-from csi2pc_model.dataset.window import Window
 from csi2pc_model.model.card import CARD_FILE
 from csi2pc_model.model.folder import ModelFolder, read_folder
 from csi2pc_model.model.stream import Estimate, EstimateStream
 from csi2pc_model.presets.registry import source_files
 from csi2pc_model.runtime.fastest import make_runner
-from csi2pc_model.runtime.runner import Array
+from csi2pc_model.runtime.runner import as_batch
 from csi2pc_model.truth.scan import Points
 
 READ_AT_ONCE_NS = 5_000_000_000  # of a recording, which bounds memory
@@ -63,10 +62,12 @@ class Model:
             assert estimate, "a stamp of the first receiver always has an estimate"
             yield estimate
 
-    def network_input(self, packets: Sequence[Packet]) -> Array:
-        """What the network, or its exported graph, takes for the newest moment in `packets`: a batch of one."""
-        traces = streams.window(packets, self.card.streams, self.card.network.window_s)
-        return np.asarray(self.preset.features(Window(traces, self.sites)), np.float32)[None]
+    def network_inputs(self, packets: Sequence[Packet]) -> dict[str, NDArray[Any]]:
+        """What the exported graph takes for the newest moment in `packets`, by name, as a batch of one."""
+        stream = self.stream()
+        if stream.push(packets) is None:
+            raise stream.sorter.mismatch()
+        return dict(zip(self.preset.input_names, as_batch(stream.predictor.inputs()), strict=True))
 
 
 def load(path: Path | str, precision: Precision = "auto") -> Model:

@@ -58,6 +58,8 @@ def _write_recording(model: Model, pairs: Pairs, moments: list[tuple[str, int]],
             comments = [f"stamp_ns {estimate.stamp_ns}", f"frame_id {quote(estimate.frame_id)}"]
             if pairs.simulated or model.card.simulated:
                 comments.append("simulated")
+            if model.card.standard_body:
+                comments.append("standard_body")
             if estimate.withheld:
                 comments.append("unfamiliar")
             (folder / f"{name}.ply").write_bytes(_ply(estimate, comments))

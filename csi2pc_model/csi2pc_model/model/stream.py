@@ -13,11 +13,12 @@ from csi2pc_model.model.card import Card
 from csi2pc_model.model.receivers import Reception, Sorter
 from csi2pc_model.presets.common.prediction import Prediction, Predictor, Track
 from csi2pc_model.runtime.runner import Array
-from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.scan import Matrix, Points
 
-LONGEST_GAP_NS = 3_000_000_000  # after a longer one, the model starts afresh
-LEAST_RATE_HZ = 10.0
+LONGEST_GAP_NS = 2_500_000_000  # after a longer one, as between played recordings, the model starts afresh
 LEAST_RATE_SHARE = 0.4  # of the rate that the model was trained at
+LEAST_RATE_HZ = 10.0  # for a model that did not store that
+SAME_CHANNEL_HZ = 2e6  # WiFi channels are 5 MHz apart
 UNFAMILIAR = "the CSI is unlike what the model was trained on, as in another room or after a radio has moved"
 
 
@@ -49,7 +50,7 @@ class EstimateStream:
         self._restart()
 
     def _restart(self) -> None:
-        self._predictor = self._new_predictor()
+        self.predictor = self._new_predictor()
         self._receptions = [Reception(stream) for stream in self._card.streams]
         self._waiting = [empty_trace(stream) for stream in self._card.streams]
         self._end_ns: int | None = None  # the first receiver's newest packet
@@ -76,7 +77,7 @@ class EstimateStream:
             stamps = np.concatenate([[self._end_ns], stamps[stamps > self._end_ns]])
         for before_gap in np.flatnonzero(np.diff(stamps) > LONGEST_GAP_NS)[-1:]:
             start_ns = stamps[before_gap + 1] - JUMP_NS
-            waiting = [trace.part(slice(trace.stamps.searchsorted(start_ns), None)) for trace in self._waiting]
+            waiting = [trace.split(start_ns)[1] for trace in self._waiting]
             self._restart()
             self._waiting = waiting
         if len(stamps):
@@ -86,12 +87,11 @@ class EstimateStream:
 
     def _advance(self, end_ns: int) -> None:
         """Give the predictor all packets up to this time. Later ones of other receivers wait for the first's next."""
-        counts = [int(trace.stamps.searchsorted(end_ns, "right")) for trace in self._waiting]
-        due = [trace.part(slice(count)) for trace, count in zip(self._waiting, counts, strict=True)]
-        self._waiting = [trace.part(slice(count, None)) for trace, count in zip(self._waiting, counts, strict=True)]
+        halves = [trace.split(end_ns) for trace in self._waiting]
+        due, self._waiting = [earlier for earlier, _ in halves], [later for _, later in halves]
         for reception, trace in zip(self._receptions, due, strict=True):
             reception.add(trace)
-        self._predictor.add(due, end_ns)
+        self.predictor.add(due, end_ns)
         self._end_ns = end_ns
 
     def estimate(self) -> Estimate | None:
@@ -99,7 +99,7 @@ class EstimateStream:
         if self._end_ns is None:
             return None
         if self._last is None or self._last.stamp_ns != self._end_ns:
-            self._last = self._estimate_of(self._predictor.predict(), self._end_ns)
+            self._last = self._estimate_of(self.predictor.predict(), self._end_ns)
             return self._last
         now_ns = max((int(trace.stamps[-1]) for trace in self._waiting if len(trace.stamps)), default=self._end_ns)
         if self._receptions[0].silent(now_ns):
@@ -107,20 +107,53 @@ class EstimateStream:
         return None
 
     def _estimate_of(self, prediction: Prediction, end_ns: int) -> Estimate:
-        points, moving, tracks, site_number, novelty = prediction
-        frame_id = self._card.other_frames.get(site_number, self._card.frame_id)
-        site = self._sites[site_number] if self._sites else None
-        withheld = self._fault_of_reception(site, end_ns) or (UNFAMILIAR if novelty > 1 else "")
-        return Estimate(np.ascontiguousarray(points), moving, tracks, novelty, end_ns, frame_id, withheld)
+        site = self._sites[prediction.site_number] if self._sites else None
+        unfamiliar = UNFAMILIAR if prediction.novelty > 1 else ""
+        estimate = Estimate(
+            np.ascontiguousarray(prediction.points),
+            prediction.moving,
+            prediction.tracks,
+            prediction.novelty,
+            end_ns,
+            self._card.other_frames.get(prediction.site_number, self._card.frame_id),
+            self._fault_of_reception(site, end_ns) or unfamiliar or prediction.doubt,
+        )
+        return _in_frame(estimate, site.to_level) if site else estimate
 
     def _fault_of_reception(self, site: Site | None, now_ns: int) -> str:
-        for reception in self._receptions:
+        for number, reception in enumerate(self._receptions):
             stream = reception.stream
             if reception.silent(now_ns):
                 return _silence(stream)
-            if reception.rate_hz < LEAST_RATE_HZ:
-                return f"receiver {stream.receiver} gives only {reception.rate_hz:.0f} packets a second"
+            trained_hz, trained_rate_hz = 0.0, 0.0
+            if site and len(site.centres_hz):
+                trained_hz, trained_rate_hz = site.centres_hz[number], site.rates_hz[number]
+            if trained_hz and stream.centre_hz and abs(stream.centre_hz - trained_hz) > SAME_CHANNEL_HZ:
+                channels = (
+                    f"on {stream.centre_hz / 1e6:.0f} MHz, and the model was trained on {trained_hz / 1e6:.0f} MHz"
+                )
+                return f"receiver {stream.receiver} is {channels}"
+            needed_hz = LEAST_RATE_SHARE * min(trained_rate_hz, self._card.network.rate_hz) or LEAST_RATE_HZ
+            if reception.rate_hz < needed_hz:
+                rates = f"{reception.rate_hz:.0f} packets a second, and the model needs {needed_hz:.0f}"
+                return f"receiver {stream.receiver} gives {rates}"
         return ""
+
+
+def _in_frame(estimate: Estimate, to_level: Matrix) -> Estimate:
+    """From the levelled coordinates that a model works in, back to the frame that its user named."""
+    if np.array_equal(to_level, np.eye(4)):
+        return estimate
+    turn, shift = to_level[:3, :3].astype(np.float32), to_level[:3, 3].astype(np.float32)
+    tracks = [
+        track._replace(
+            place=(track.place - shift) @ turn,
+            velocity=track.velocity @ turn,
+            covariance=turn.T @ track.covariance @ turn,
+        )
+        for track in estimate.tracks
+    ]
+    return estimate._replace(points=(estimate.points - shift) @ turn, tracks=tracks)
 
 
 def _silence(stream: Stream) -> str:
@@ -128,5 +161,4 @@ def _silence(stream: Stream) -> str:
 
 
 def _newest(trace: Trace, span_ns: int) -> Trace:
-    start = trace.stamps.searchsorted(trace.stamps[-1] - span_ns) if len(trace.stamps) else 0
-    return trace.part(slice(start, None))
+    return trace.split(trace.stamps[-1] - span_ns)[1] if len(trace.stamps) else trace

@@ -9,10 +9,11 @@ import numpy as np
 from csi2pc_model.csi.packet import Stream
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.dataset.window import Window, blank_window
+from csi2pc_model.errors import InputError
 from csi2pc_model.presets.common.prediction import Predictor
 from csi2pc_model.presets.common.settings import EpochSettings, Settings
 from csi2pc_model.presets.common.window_predictor import WindowPredictor
-from csi2pc_model.runtime.runner import Array, Runner
+from csi2pc_model.runtime.runner import Array, Arrays, Runner
 from csi2pc_model.truth.scan import Points
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ class Preset(Protocol):
     """
 
     settings_type: ClassVar[type[Settings]] = EpochSettings
+    input_names: ClassVar[tuple[str, ...]] = ("features",)  # of the network, in an exported graph
+    output_names: ClassVar[tuple[str, ...]] = ("points",)
     training_threads: ClassVar[int | None] = None  # None uses every core
 
     settings: Any  # of `settings_type`
@@ -36,9 +39,12 @@ class Preset(Protocol):
     def __init__(self, settings: Settings, streams: Sequence[Stream]) -> None:
         self.settings, self.streams = settings, streams
 
-    @abstractmethod
     def features(self, window: Window) -> Array:
-        """The network's input, with no batch axis. Its shape must not depend on how many packets the window has."""
+        """The network's input, with no batch axis. Its shape must not depend on how many packets the window has.
+
+        Only a preset with its own `task`, `predictor` and `blank_inputs` can do without it.
+        """
+        raise InputError(f"preset {self.settings.preset}", "has no method features")
 
     @abstractmethod
     def network(self, input_shape: tuple[int, ...], site_count: int) -> "nn.Module":
@@ -68,28 +74,20 @@ class Preset(Protocol):
     def predictor(self, runner: Runner, sites: Sequence[Site]) -> Predictor:
         """A new run of the trained network. A preset that remembers more than its window gives one of its own."""
 
-        def draw(window: Window) -> tuple[Points, Array, list[Points]]:
-            output = runner(self.features(window))
-            return output[:, :3], *self.people(output, window.site)
-
-        return WindowPredictor(draw, sites, self.settings.window_s)
+        return WindowPredictor(self.features, runner, self.people, sites, self.settings.window_s)
 
     @property
     def memory_s(self) -> float:
         """How far back packets can change a cloud."""
         return self.settings.window_s
 
-    @property
-    def echo_directions(self) -> int:
-        """How many directions each site's calibration keeps for `SiteChannel.echo`."""
-        return 0
-
     def check_trained(self, site_count: int) -> None:
         """Raise ValueError if no trained model can have these settings and streams."""
         return
 
-    def input_shape(self, sites: Sequence[Site]) -> tuple[int, ...]:
-        return self.features(blank_window(self.streams, sites)).shape
+    def blank_inputs(self, sites: Sequence[Site]) -> Arrays:
+        """Made-up inputs of the right shapes."""
+        return [np.asarray(self.features(blank_window(self.streams, sites)), np.float32)]
 
     def network_for(self, sites: Sequence[Site]) -> "nn.Module":
-        return self.network(self.input_shape(sites), len(sites))
+        return self.network(self.blank_inputs(sites)[0].shape, len(sites))

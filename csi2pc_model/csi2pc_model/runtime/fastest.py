@@ -17,13 +17,13 @@ from csi2pc_model.choices import Precision
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import cache_folder, prune, staged
 from csi2pc_model.runtime.onnx_runner import onnx_runner
-from csi2pc_model.runtime.runner import Array, Runner
+from csi2pc_model.runtime.runner import Arrays, Runner
 
 if TYPE_CHECKING:
     from torch import nn
 
 
-def _cache_key(files: Sequence[Path], probe: Array, precision: Precision) -> str:
+def _cache_key(files: Sequence[Path], probe: Sequence[Arrays], precision: Precision) -> str:
     """A hash of all that decides the choice: these files, this folder's code, the libraries and the hardware."""
     hardware = [
         platform.machine(),
@@ -32,7 +32,8 @@ def _cache_key(files: Sequence[Path], probe: Array, precision: Precision) -> str
         os.environ.get("CUDA_VISIBLE_DEVICES"),
     ]
     digest = hashlib.sha256(repr([precision, version("torch"), onnxruntime.__version__, hardware]).encode())
-    digest.update(probe.tobytes())
+    for sample in probe:
+        digest.update(b"".join(array.tobytes() for array in sample))
     for path in [*files, *sorted(Path(__file__).parent.glob("*.py"))]:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -42,11 +43,11 @@ def _cache_key(files: Sequence[Path], probe: Array, precision: Precision) -> str
 def make_runner(
     build: "Callable[[], nn.Module]",
     weights: Path,
-    probe: Array,
+    probe: Sequence[Arrays],
     precision: Precision = "auto",
     depends_on: Sequence[Path] = (),
 ) -> Runner:
-    """The fastest runner that moves the points for `probe`, a batch of real inputs, by under 1 cm on average.
+    """The fastest runner that moves the points for `probe`, some real samples, by under 1 cm on average.
 
     `build` gives a new network, into which the safetensors file `weights` is loaded. It is called only if the choice
     is not cached, so `depends_on` must name the files that decide what it builds.

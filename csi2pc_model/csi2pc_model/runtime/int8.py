@@ -7,6 +7,7 @@ moves points by centimetres, so that part is multiplied ahead of time, in float3
 import copy
 import shutil
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import onnx
@@ -15,7 +16,7 @@ from onnxruntime.quantization import quantize_dynamic
 from onnxruntime.quantization.quant_utils import add_pre_process_metadata
 from torch import Tensor, nn
 
-from csi2pc_model.runtime.runner import Array
+from csi2pc_model.runtime.runner import Arrays, as_batch
 
 
 class Centred(nn.Module):
@@ -30,8 +31,8 @@ class Centred(nn.Module):
         return (x - self.usual) @ self.matrix + self.usual_output
 
 
-def centred(network: nn.Module, inputs: Array) -> nn.Module:
-    """A copy that computes the same, with each linear layer centred on its mean input over `inputs`."""
+def centred(network: nn.Module, samples: Sequence[Arrays]) -> nn.Module:
+    """A copy that computes the same, with each linear layer centred on its mean input over `samples`."""
     network = copy.deepcopy(network)
     linears = {name: module for name, module in network.named_modules() if isinstance(module, nn.Linear)}
     sums: dict[nn.Module, Tensor] = defaultdict(lambda: torch.zeros(()))
@@ -41,10 +42,10 @@ def centred(network: nn.Module, inputs: Array) -> nn.Module:
 
     for linear in linears.values():
         linear.register_forward_pre_hook(add_input)
-    for features in inputs:
-        network(torch.tensor(features)[None])
+    for sample in samples:
+        network(*map(torch.tensor, as_batch(sample)))
     for name, linear in linears.items():
-        network.set_submodule(name, Centred(linear, sums[linear] / len(inputs)))
+        network.set_submodule(name, Centred(linear, sums[linear] / len(samples)))
     return network.eval()
 
 

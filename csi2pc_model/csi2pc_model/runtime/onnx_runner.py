@@ -5,7 +5,7 @@ from pathlib import Path
 
 import onnxruntime
 
-from csi2pc_model.runtime.runner import INPUT, OUTPUT, Runner
+from csi2pc_model.runtime.runner import Runner
 
 LARGE_GRAPH_BYTES = 10_000_000  # below this, waking a second thread costs more than it saves
 
@@ -26,4 +26,5 @@ def onnx_runner(name: str, graph: bytes | Path) -> Runner:
     session = onnxruntime.InferenceSession(
         graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
     )
-    return Runner(name, lambda batch: session.run([OUTPUT], {INPUT: batch})[0])
+    names = [graph_input.name for graph_input in session.get_inputs()]
+    return Runner(name, lambda batch: session.run(None, dict(zip(names, batch, strict=True))))

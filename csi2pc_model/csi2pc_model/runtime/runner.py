@@ -1,22 +1,27 @@
 """A network ready to run, by whichever library."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float32]
-
-INPUT, OUTPUT = "features", "points"  # their names in an ONNX graph
+Arrays = Sequence[NDArray[Any]]  # a network's inputs or outputs, in order. The first output is the points.
 
 
 @dataclass(frozen=True)
 class Runner:
-    """From one input, with no batch axis, to its points."""
+    """From a network's inputs to its outputs, all with no batch axis."""
 
     name: str  # such as "onnx int8"
-    run_batch: Callable[[Array], Array]
+    run_batch: Callable[[Arrays], Arrays]
 
-    def __call__(self, features: Array) -> Array:
-        return self.run_batch(np.ascontiguousarray(features, np.float32)[None])[0]
+    def __call__(self, *inputs: NDArray[Any]) -> Arrays:
+        return [output[0] for output in self.run_batch(as_batch(inputs))]
+
+
+def as_batch(inputs: Arrays) -> Arrays:
+    """One sample's inputs as a batch of one."""
+    return [np.ascontiguousarray(np.asarray(array)[None]) for array in inputs]

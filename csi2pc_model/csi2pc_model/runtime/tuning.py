@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from csi2pc_model.choices import Precision
 from csi2pc_model.reporting import inform
 from csi2pc_model.runtime.graph import write_graph
 from csi2pc_model.runtime.onnx_runner import LARGE_GRAPH_BYTES, onnx_runner
-from csi2pc_model.runtime.runner import Array, Runner
+from csi2pc_model.runtime.runner import Array, Arrays, Runner
 from csi2pc_model.runtime.torch_runner import torch_paths, torch_runner
 from csi2pc_model.runtime.weights import load_network
 
@@ -31,7 +31,7 @@ def mean_shift_m(points: Array, reference: Array) -> float:
     return float(np.linalg.norm(points[..., :3] - reference[..., :3], axis=-1).mean())
 
 
-def _rounded(network: nn.Module, calibration: Array, folder: Path) -> Iterator[Choice]:
+def _rounded(network: nn.Module, calibration: Sequence[Arrays], folder: Path) -> Iterator[Choice]:
     """The paths that give up some precision."""
     yield from (Choice(name) for name in torch_paths() if not name.endswith("float32"))
     if "cuda float32" not in torch_paths():
@@ -42,24 +42,24 @@ def _rounded(network: nn.Module, calibration: Array, folder: Path) -> Iterator[C
         yield Choice("onnx int8 with attention", quantised(graph, attention=True))
 
 
-def _race(fastest: Runner, challenger: Runner, inputs: Array) -> tuple[Array, float]:
-    """The challenger's outputs, and how many times faster it is. They take turns, so other work slows both alike."""
+def _race(fastest: Runner, challenger: Runner, samples: Sequence[Arrays]) -> tuple[Array, float]:
+    """The challenger's points, and how many times faster it is. They take turns, so other work slows both alike."""
     outputs, gains = [], []
-    for features in inputs:
+    for sample in samples:
         started = time.perf_counter()
-        fastest(features)
+        fastest(*sample)
         between = time.perf_counter()
-        outputs.append(challenger(features))
+        outputs.append(challenger(*sample)[0])
         gains.append((between - started) / (time.perf_counter() - between))
     return np.stack(outputs), float(np.median(gains))
 
 
-def _fastest(network: nn.Module, exact: Choice, others: list[Choice], checks: Array) -> Choice:
+def _fastest(network: nn.Module, exact: Choice, others: list[Choice], checks: Sequence[Arrays]) -> Choice:
     def start(choice: Choice) -> Runner:
         return onnx_runner(choice.name, choice.graph) if choice.graph else torch_runner(choice.name, network, checks[0])
 
     best, best_runner = exact, start(exact)
-    reference = np.stack([best_runner(features) for features in checks])
+    reference = np.stack([best_runner(*sample)[0] for sample in checks])
     for other in others:
         challenger = start(other)
         points, gain = _race(best_runner, challenger, checks)
@@ -68,13 +68,15 @@ def _fastest(network: nn.Module, exact: Choice, others: list[Choice], checks: Ar
     return best
 
 
-def choose(build: Callable[[], nn.Module], weights: Path, probe: Array, precision: Precision) -> tuple[str, bytes]:
+def choose(
+    build: Callable[[], nn.Module], weights: Path, probe: Sequence[Arrays], precision: Precision
+) -> tuple[str, bytes]:
     """The path's name, and its graph unless torch runs it.
 
     Lower precision is tried only for a large network, and only if it has enough probes to check the result on.
     """
     network = load_network(build, weights)
-    probe = probe[np.linspace(0, len(probe) - 1, min(len(probe), 2 * PROBES)).astype(int)]
+    probe = [probe[i] for i in np.linspace(0, len(probe) - 1, min(len(probe), 2 * PROBES)).astype(int)]
     checks, calibration = probe[::2], probe[1::2]
     with tempfile.TemporaryDirectory() as folder:  # held in memory, the graphs of `paper` would take 1 GB
         graph = write_graph(network, probe[0], Path(folder, "float32.onnx"))

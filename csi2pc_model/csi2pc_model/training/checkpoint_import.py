@@ -68,7 +68,7 @@ def import_checkpoint(path: Path, out: Path, recordings: Sequence[Recording]) ->
         ) from error
     if not recordings:
         warn("The checkpoint holds no scale, so clouds will not be in metres. Name recordings with LiDAR to fit one.")
-        probe = np.zeros((1, *Paper(settings, streams).input_shape([])), np.float32)
+        probe = [Paper(settings, streams).blank_inputs([])]
         with staged(out) as draft:
             write_folder(draft, card, network, [], probe)
         return card
@@ -84,7 +84,7 @@ def import_checkpoint(path: Path, out: Path, recordings: Sequence[Recording]) ->
     inform(
         f"Scale {network.scale:.3f} m, offset {network.offset[0]:.3f} m; Chamfer distance {left_m:.3f} m on these scans"
     )
-    calibration = calibrate_sites(paired, 0, settings.window_s)
+    calibration = calibrate_sites(paired, settings.window_s)
     card = make_card(settings, calibration, used_recordings(paired, held_out=False), history=[])
     save_model(out, card, network, calibration)
     return card

@@ -80,10 +80,17 @@ def _validate(task: Task, run: Run) -> None:
     training = sum(run.losses) / len(run.losses)
     if not math.isfinite((error or 0) + training):
         raise InputError("training", f"the loss is not finite by step {run.step}; try a lower learning rate")
-    if error is None or all(error <= entry["validation"] for entry in run.history):
-        run.best = copy.deepcopy(task.network.state_dict())
     figures = {"step": run.step, "seconds": run.seconds, "training": training}
-    run.history.append(figures if error is None else figures | {"validation": error})
+    if error is not None:
+        figures["validation"] = error
+    if (
+        error is None
+        or getattr(task, "keeps_last", False)
+        or all(error <= entry["validation"] for entry in run.history)
+    ):
+        run.best = copy.deepcopy(task.network.state_dict())
+        figures["kept"] = 1.0  # until a later check's weights replace them
+    run.history.append(figures)
     run.losses.clear()
     run.validation_seconds += time.monotonic() - started
 

@@ -12,7 +12,7 @@ from csi2pc_model.files import refuse_larger
 from csi2pc_model.model.card import explain
 from csi2pc_model.model.folder import ModelFolder
 from csi2pc_model.presets.common.settings import Settings
-from csi2pc_model.presets.registry import DEFAULT_PRESET, parse_settings
+from csi2pc_model.presets.registry import DEFAULT_PRESET, parse_settings, preset_type
 
 MOST_BYTES = 2**16
 
@@ -43,6 +43,8 @@ def choose_settings(
         return _parse({"preset": DEFAULT_PRESET, **fields}, origin)
 
     before = earlier.card.network
+    if before.replaced_by:
+        return _parse({"preset": before.replaced_by, "points": before.points, **fields}, origin)
     if fields.get("preset", before.preset) != before.preset:
         raise InputError(earlier.path, f"is a model of the preset {before.preset}, which adapting keeps")
     settings = _parse({**dict(before), **before.adapting, **fields}, origin)
@@ -53,6 +55,9 @@ def choose_settings(
 
 
 def _parse(fields: Mapping[str, Any], origin: object) -> Settings:
+    successor = preset_type(str(fields["preset"])).settings_type.replaced_by
+    if successor:
+        raise InputError(f"preset {fields['preset']}", f"only runs stored models; train {successor} instead")
     try:
         return parse_settings(fields)
     except ValidationError as error:

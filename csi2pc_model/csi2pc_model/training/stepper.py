@@ -2,13 +2,14 @@
 
 import atexit
 import os
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import torch
 import torch.distributed as distributed
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from csi2pc_model.errors import InputError
@@ -37,6 +38,8 @@ class Stepper:
             self.rank, self.processes = distributed.get_rank(), distributed.get_world_size()
             self.objective = DistributedDataParallel(self.objective, forward_sync_buffers=False)
         self.optimiser = task.optimiser()
+        self._preparing = ThreadPoolExecutor(1)
+        self._ahead: dict[int, Future[tuple[Tensor, ...]]] = {}
         # GPUs with no bfloat16 use float16, whose gradients need scaling.
         float16 = self.device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False)
         self.low_precision = torch.float16 if float16 else torch.bfloat16
@@ -56,9 +59,19 @@ class Stepper:
         size = getattr(self.task, "chunk", len(batch[0]))
         return list(zip(*(tensor.split(size) for tensor in share), strict=True))
 
+    def _batch(self, step: int) -> tuple[Tensor, ...]:
+        """Each batch is prepared on another thread during the step before it."""
+
+        def prepare(step: int) -> Future[tuple[Tensor, ...]]:
+            return self._preparing.submit(self.task.batch, step, np.random.default_rng([self.seed, step]))
+
+        wanted = self._ahead.pop(step, None) or prepare(step)
+        self._ahead = {step + 1: prepare(step + 1)} if step + 1 < self.task.steps else {}
+        return wanted.result()
+
     def step(self, step: int, progress: float) -> float:
         """Everything random follows from the seed and the step, so a resumed run needs no generator's state."""
-        batch = self.task.batch(step, np.random.default_rng([self.seed, step]))
+        batch = self._batch(step)
         noise_seed = hash((self.seed, step, self.rank))
         torch.default_generator.manual_seed(noise_seed)
         if self.device.type == "cuda":
@@ -75,6 +88,10 @@ class Stepper:
                     loss = self.objective(*chunk) * (len(chunk[0]) * self.processes / len(batch[0]))
                 self.scaler.scale(loss).backward()
             losses.append(loss.detach())
+        max_gradient = getattr(self.task, "max_gradient", None)
+        if max_gradient:
+            self.scaler.unscale_(self.optimiser)
+            nn.utils.clip_grad_norm_(self.objective.parameters(), max_gradient, foreach=True)
         self.scaler.step(self.optimiser)
         self.scaler.update()
         return float(sum(losses))

@@ -11,8 +11,9 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from csi2pc_model.dataset.calibration import calibrate_sites
+from csi2pc_model.dataset.holding_out import hold_out
 from csi2pc_model.dataset.pairs import Pairs, load_pairs, with_scans
-from csi2pc_model.dataset.split import hold_out, split
+from csi2pc_model.dataset.split import split
 from csi2pc_model.files import UNFINISHED, refuse_unwritable, working_folder
 from csi2pc_model.model.card import Card, UsedRecording
 from csi2pc_model.model.folder import ModelFolder
@@ -44,7 +45,10 @@ def divide(recordings: Sequence[Recording], protocol: str | None = None, earlier
     if not (data.train and data.validation):
         data = Split(*hold_out(paired))
     untouched = f", leaving {len(test)} to test" if test else ""
-    inform(f"Training on {_amount(data.train)}, validating on {_amount(data.validation)}{untouched}")
+    validating = f"validating on {_amount(data.validation)}" if data.validation else "with none to spare for validation"
+    inform(f"Training on {_amount(data.train)}, {validating}{untouched}")
+    if any(pairs.teacher != "cloud" for pairs in paired):
+        inform("The teacher gives places and no 3D scans, so the clouds will show a standard body, always upright")
     return data
 
 
@@ -76,9 +80,11 @@ def train_on(
     torch.get_num_threads()  # torch sets its own count on first use, which would undo the limit
     with threadpool_limits({"blas": 1, "openmp": preset.training_threads}):
         earlier_sites = earlier.sites if earlier else []
-        calibration = calibrate_sites(data.train, preset.echo_directions, settings.window_s, earlier_sites)
+        calibration = calibrate_sites(data.train, settings.window_s, earlier_sites)
         refuse_too_large("settings", partial(preset.network_for, calibration.sites))
-        earlier_network = with_weights(earlier.untrained_network, earlier.weights) if earlier else None
+        earlier_network = None
+        if earlier and earlier.card.network.preset == settings.preset:
+            earlier_network = with_weights(earlier.untrained_network, earlier.weights)
         torch.manual_seed(seed)
         task = preset.task(TrainingData(data.train, data.validation, calibration), seed, earlier_network)
         if minutes is not None:  # preparing counts too, but may take no more than half

@@ -54,7 +54,7 @@ def command(
     if not is_leader():
         return
     show(f"Wrote {out}", *card.lines())
-    if earlier:
+    if earlier and divided.validation:
         from csi2pc_model.evaluation.held_out import held_out_figures
         from csi2pc_model.model.model import Model, load
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from csi2pc_model.dataset.pairs import Frame, spread_frames
+from csi2pc_model.dataset.pairs import Frame, Pairs
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.dataset.window import Window
 from csi2pc_model.presets.common.chamfer import chamfer
@@ -19,6 +19,12 @@ from csi2pc_model.runtime.runner import Array
 VALIDATION_FRAMES = {"cpu": 16, "cuda": 2000}
 
 Features = Callable[[Window], Array]
+
+
+def frames_with_points(recordings: Sequence[Pairs]) -> list[Frame]:
+    """A teacher that sees only people gives no cloud where nobody is there."""
+    frames = [(pairs, index) for pairs in recordings for index in range(len(pairs))]
+    return [(pairs, index) for pairs, index in frames if pairs.teacher != "positions" or len(pairs.places(index))]
 
 
 def frames_as_tensors(
@@ -54,8 +60,11 @@ class ChamferTask:
         self.objective: nn.Module = ChamferObjective(network)
         self.settings = settings
         self._features, self._sites, self._seed = features, data.calibration.sites, seed
-        self._train = [(pairs, index) for pairs in data.train for index in range(len(pairs))]
-        self._validation = spread_frames(data.validation, VALIDATION_FRAMES[training_device().type])
+        self._train = frames_with_points(data.train)
+        self._validation = frames_with_points(data.validation)
+        self._validation = self._validation[
+            :: len(self._validation) // (VALIDATION_FRAMES[training_device().type] + 1) + 1
+        ]
         self.steps_an_epoch = math.ceil(len(self._train) / settings.batch_size)
         self.steps = settings.epochs * self.steps_an_epoch
 

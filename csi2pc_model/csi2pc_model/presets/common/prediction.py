@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from csi2pc_model.csi.streams import Trace
-from csi2pc_model.runtime.runner import Array
+from csi2pc_model.runtime.runner import Array, Arrays
 from csi2pc_model.truth.posture import Posture
 from csi2pc_model.truth.scan import Points
 
@@ -32,6 +32,7 @@ class Prediction(NamedTuple):
     tracks: list[Track]
     site_number: int
     novelty: float  # above 1, the CSI is too unlike what the model was trained on
+    doubt: str = ""  # any other reason not to trust it
 
 
 class Predictor(Protocol):
@@ -42,3 +43,6 @@ class Predictor(Protocol):
 
     def predict(self) -> Prediction:
         """For the time that `add` reached. The first receiver has a packet at that time."""
+
+    def inputs(self) -> Arrays:
+        """What the network takes for that time."""

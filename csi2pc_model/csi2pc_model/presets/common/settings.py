@@ -15,6 +15,7 @@ class Settings(BaseModel):
     # Adapting a model keeps its network, so only `schedule` may change, and `adapting` shortens it by default.
     schedule: ClassVar[frozenset[str]] = frozenset()
     adapting: ClassVar[Mapping[str, Any]] = {}
+    replaced_by: ClassVar[str] = ""  # for a preset that only runs stored models: the one that trains new ones
 
     preset: str
     window_s: float = Field(default=1.0, gt=0, le=3)  # the past that the model sees

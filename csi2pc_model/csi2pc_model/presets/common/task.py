@@ -18,7 +18,11 @@ class TrainingData(NamedTuple):
 
 
 class Task(Protocol):
-    """One run of training. It may also have `chunk`: the most samples to work on at once, which bounds memory."""
+    """One run of training.
+
+    It may also have `chunk`, the most samples to work on at once; `max_gradient`, the norm to clip gradients to; and
+    `keeps_last`, to keep the last weights and not those that validated best.
+    """
 
     @property
     def network(self) -> nn.Module: ...

@@ -1,20 +1,20 @@
-"""The default preset, which stores the fixed room and predicts only the people.
+"""The default preset, which stores the fixed room and follows only the people.
 
-Read it in this order: settings, features, network, dataset, augmentation, task.
+To run: settings, echo, features, network, posture, tracker, body, predictor, arrivals, trust.
+To train: directions, site_arrays, labels, dataset, augmentation, other_days, loss, validation, task.
 """
 
+import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from csi2pc_model.csi.resampling import slot_means
 from csi2pc_model.dataset.sites import Site
-from csi2pc_model.dataset.window import Window
-from csi2pc_model.presets.fast.features import fast_input
-from csi2pc_model.presets.fast.settings import MOST_DIRECTIONS, MOST_PEOPLE, FastSettings
+from csi2pc_model.presets.common.prediction import Predictor
+from csi2pc_model.presets.fast.echo import has_one_antenna
+from csi2pc_model.presets.fast.predictor import FastPredictor, blank_inputs
+from csi2pc_model.presets.fast.settings import MOST_PEOPLE, FastSettings
 from csi2pc_model.presets.preset import Preset
-from csi2pc_model.runtime.runner import Array
-from csi2pc_model.truth.scan import Points
+from csi2pc_model.runtime.runner import Arrays, Runner
 
 if TYPE_CHECKING:
     from torch import nn
@@ -24,43 +24,39 @@ if TYPE_CHECKING:
 
 class Fast(Preset):
     settings_type = FastSettings
-    # Small products gain nothing from more threads, and on a busy machine their waiting costs far more than the work.
-    training_threads = 1
+    input_names = ("features", "site", "past", "rhythm", "tracks")
+    output_names = ("points", "people", "next_past", "next_rhythm", "next_tracks")
+    training_threads = 1  # small products gain little from more, and the other core prepares the next batch
 
     settings: FastSettings
 
-    def features(self, window: Window) -> Array:
-        """(token, feature)"""
-        settings = self.settings
-        echoes = [  # each (slot, direction)
-            slot_means(trace.stamps, channel.echo(aligned), window.end_ns, settings.rate_hz, settings.slots)
-            for channel, trace, aligned in window.heard
-        ]
-        return fast_input(np.sum(echoes, axis=0), window.site_number, settings)
+    def _with_directions(self) -> FastSettings:
+        one_antenna = all(has_one_antenna(stream) for stream in self.streams)
+        return self.settings.model_copy(update={"directions": self.settings.directions or (6 if one_antenna else 8)})
+
+    def blank_inputs(self, sites: Sequence[Site]) -> Arrays:
+        return blank_inputs(self._with_directions(), len(self.streams))
 
     def network(self, input_shape: tuple[int, ...], site_count: int) -> "nn.Module":
-        """What training has yet to settle is taken at its largest, which bounds the network's size."""
+        """Until training has counted the people, the most are assumed, which bounds the network's size."""
         from csi2pc_model.presets.fast.network import FastNetwork
 
-        settled = {"directions": self.echo_directions, "people": self.settings.people or MOST_PEOPLE}
-        return FastNetwork(self.settings.model_copy(update=settled), site_count)
+        settings = self.settings.model_copy(update={"people": self.settings.people or MOST_PEOPLE})
+        return FastNetwork(settings, math.prod(input_shape), site_count)
 
     def task(self, data: "TrainingData", seed: int, earlier: "nn.Module | None") -> "Task":
         from csi2pc_model.presets.fast.task import FastTask
 
-        task = FastTask(self.settings.model_copy(update={"directions": self.echo_directions}), data, earlier)
+        task = FastTask(self._with_directions(), data, earlier)
         self.settings = task.settings
         return task
 
-    def people(self, output: Array, site: Site | None) -> tuple[Array, list[Points]]:
-        """The network draws the bodies last, one after another, with each one's probability in a fourth column."""
-        people, body_points = self.settings.people, self.settings.body_points
-        bodies = output[-people * body_points :].reshape(people, body_points, 4)
-        return output[:, 3], list(bodies[bodies[:, 0, 3] > 0, :, :3])
+    def predictor(self, runner: Runner, sites: Sequence[Site]) -> Predictor:
+        return FastPredictor(runner, sites, self.streams, self.settings)
 
     @property
-    def echo_directions(self) -> int:
-        return self.settings.directions or min(6 + 2 * len(self.streams), MOST_DIRECTIONS)
+    def memory_s(self) -> float:
+        return math.inf
 
     def check_trained(self, site_count: int) -> None:
         if not (site_count and self.settings.people and self.settings.directions):

@@ -1,7 +1,7 @@
-"""Draws training samples from a dataset, changed in the ways that the world changes them.
+"""Draws training clips, changed in the ways that the world changes them.
 
-Minutes of walking are easily learnt by heart, so each sample is played at another speed or backwards, louder or
-softer, with more noise, lost packets and a drifted channel, and sometimes added to another for a second person.
+Minutes of walking are easily learnt by heart. So each clip is played at another speed or backwards, louder or softer,
+with more noise and lost packets, as if on another day, and sometimes with a halt or with other people added.
 """
 
 from collections.abc import Sequence
@@ -9,120 +9,182 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
 
-from csi2pc_model.dataset.sites import Echo, Site
-from csi2pc_model.presets.fast.dataset import EchoDataset
-from csi2pc_model.presets.fast.settings import FastSettings
+from csi2pc_model.csi.packet import Stream
+from csi2pc_model.dataset.sites import Site
+from csi2pc_model.presets.fast.dataset import Stretch
+from csi2pc_model.presets.fast.echo import Echo
+from csi2pc_model.presets.fast.features import HISTORY
+from csi2pc_model.presets.fast.other_days import DAYS, day_matrices
+from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
+from csi2pc_model.runtime.runner import Array
 
+CLIP_TOKENS = 96
+NOISE_SLOTS = 50_000
 SPEED_SPREAD = 0.1
-GAIN_SPREAD = 0.15
+BUILD_SPREAD = 0.25  # of the size of a person's echo, which must not count them
+GAIN_SPREAD = 0.15  # of each receiver's
 EXTRA_NOISE = 0.8  # at most, against the radio's own
-DRIFT = 0.3  # at most, against the echo's usual size
-FURNITURE_SHARE = 0.35
-LOSSY_SHARE, MOST_LOSS = 0.15, 0.5
-SHORT_SHARE = 0.05
-JOINED_SHARE = 0.3
-EMPTIED_SHARE = 0.04  # where the data has hardly any empty room
+DRIFT, DAY_SHIFT = 0.4, 40.0  # of the mean channel, at most, against the noise: on any day, and on another
+MOST_LOSS = 0.6
+HALT_TOKENS = (15, 60)
+BREATHS_HZ = (0.18, 0.4)
+DEEPEST_BREATH = 1.2  # radians of the echo's phase
+
+# The share of clips that get each change.
+HALTED = 0.3
+VANISHED = 0.1  # only where nobody leaves in the data
+JOINED = 0.25
+CROWDED = 0.04
+EMPTIED = 0.04
+ON_ANOTHER_DAY = 0.4
+LOSSY = 0.15
 
 
-class Samples(NamedTuple):
-    echo: Echo  # (sample, slot, direction)
-    site: NDArray[np.int64]
-    present: NDArray[np.bool_]  # (sample, token, person)
-    centres: NDArray[np.float32]  # (sample, token, person, xy)
-    bodies: NDArray[np.float32]  # (sample, person, point, xyz), at the last token
-
-
-def _noise(rng: np.random.Generator, *shape: int) -> Echo:
-    return rng.standard_normal((*shape[:-1], 2 * shape[-1]), np.float32).view(np.complex64) * np.float32(0.5**0.5)
+class Clip(NamedTuple):
+    site: int
+    echo: Echo  # (receiver, direction, slot), which starts with the first token's history
+    mismatch: Array  # (token, receiver)
+    known: NDArray[np.bool_]  # (token,)
+    people: NDArray[np.void]  # (token, lane), of LABEL, with only the lanes that someone uses
 
 
 class Sampler:
-    def __init__(self, dataset: EchoDataset, sites: Sequence[Site], settings: FastSettings) -> None:
-        self._dataset, self._settings = dataset, settings
-        self._frames_at = [np.flatnonzero(dataset.site == site) for site in range(len(sites))]
-        self._noise = np.stack([_noise_levels(site) for site in sites])  # (site, direction)
-        # The channel of a room with nobody in it is not known without a take of one. The median is near it.
-        some = [dataset.echo[dataset.slot_of[frames[:: len(frames) // 4000 + 1]]] for frames in self._frames_at]
-        self._rest = np.stack([np.median(echo.view(np.float32), axis=0) for echo in some]).view(np.complex64)
-        self._sizes = np.stack(
-            [np.median(np.abs(echo - rest), axis=0) for echo, rest in zip(some, self._rest, strict=True)]
+    def __init__(
+        self, stretches: Sequence[Stretch], sites: Sequence[Site], streams: Sequence[Stream], settings: FastSettings
+    ) -> None:
+        self._stretches, self._settings = stretches, settings
+        self._lengths = np.array([stretch.known.sum() for stretch in stretches])
+        self._site_of = np.array([stretch.site for stretch in stretches])
+        self._slots = (HISTORY - 1 + CLIP_TOKENS) * settings.token_slots
+        self._has_exits = any(map(_has_exit, stretches))
+        rng = np.random.default_rng(0)
+        self._days = [day_matrices(site, streams, rng) for site in sites]  # each (receiver, day, direction, direction)
+        self._noise_sizes = [site.learned["noise"][..., None] for site in sites]
+        shape = (len(streams), settings.directions, 2 * (NOISE_SLOTS + self._slots))
+        self._unit_noise = (rng.standard_normal(shape, np.float32) * np.float32(0.5**0.5)).view(np.complex64)
+
+    def draw(self, rng: np.random.Generator) -> Clip:
+        clip = self._played(self._lengths, rng)
+        of_same_site = self._lengths * (self._site_of == clip.site)
+        if rng.random() < HALTED:
+            clip = self._halted(clip, rng)
+        elif not self._has_exits and rng.random() < VANISHED:
+            clip = self._vanished(clip, rng)
+        most = self._settings.people + 1 if rng.random() < CROWDED else self._settings.people
+        while clip.people.shape[1] < most and (most > self._settings.people or rng.random() < JOINED):
+            other = self._played(of_same_site, rng)
+            if not 0 < other.people.shape[1] <= most - clip.people.shape[1]:
+                break
+            # Echoes add, so two clips of one site make one with the people of both.
+            people = np.concatenate([clip.people, other.people], axis=1)
+            clip = clip._replace(echo=clip.echo + other.echo, known=clip.known & other.known, people=people)
+        if rng.random() < EMPTIED:
+            silence = self._noise(clip.site, rng) * np.float32(rng.uniform(0.5, 2))
+            clip = clip._replace(echo=silence, people=clip.people[:, :0])
+        if rng.random() < ON_ANOTHER_DAY:
+            clip = self._on_another_day(clip, rng)
+        return clip._replace(echo=self._received(clip, rng))
+
+    def _noise(self, site: int, rng: np.random.Generator) -> Echo:
+        start = rng.integers(NOISE_SLOTS)
+        return self._unit_noise[..., start : start + self._slots] * self._noise_sizes[site]
+
+    def _played(self, weights: NDArray[np.integer], rng: np.random.Generator) -> Clip:
+        """A part of some stretch, at a random speed, forwards or backwards."""
+        stretch = self._stretches[rng.choice(len(weights), p=weights / weights.sum())]
+        token_slots, length = self._settings.token_slots, stretch.echo.shape[2]
+        count = fft.next_fast_len(round(self._slots * np.exp(rng.normal(0, SPEED_SPREAD))))
+        # A start before the stretch's own repeats its first slot, as in a model that has just started.
+        earliest = -(HISTORY - 1) * token_slots
+        start = np.clip(rng.integers(-count // 2, max(length - count // 2, 1)), earliest, max(length - count, earliest))
+        slots, sign = start + np.arange(count), rng.choice((-1, 1))
+        if sign < 0:
+            slots = length - 1 - slots
+        echo = _resampled(stretch.echo[..., slots.clip(0, length - 1)], self._slots)
+        echo *= np.float32(np.exp(rng.normal(0, BUILD_SPREAD)))
+
+        speed = count / self._slots
+        token_ends = slots[0] + sign * speed * (np.arange(HISTORY, HISTORY + CLIP_TOKENS) * token_slots - 1)
+        exact = (token_ends + 1) / token_slots - 1
+        tokens = exact.round().astype(int).clip(0, len(stretch.known) - 1)
+        people = stretch.people[tokens]
+        people = people[:, people["present"].any(axis=0)]
+        people["place"] += people["velocity"] * ((exact - tokens) * self._settings.token_s)[:, None, None]
+        people["velocity"] *= sign * speed
+        return Clip(
+            stretch.site, echo, stretch.mismatch[tokens], stretch.known[tokens] & (abs(exact - tokens) < 1), people
         )
-        self._lacks_empty = np.array([np.mean(dataset.count[frames] == 0) < 0.01 for frames in self._frames_at])
 
-    def draw(self, count: int, rng: np.random.Generator) -> Samples:
-        samples = self._played(rng.integers(len(self._dataset), size=count), rng)
-        if self._settings.people > 1:
-            self._join(samples, rng)
-        echo, site = samples.echo, samples.site
-        noise = _noise(rng, *echo.shape) * self._noise[site, None]
-        emptied = self._lacks_empty[site] & (rng.random(count) < EMPTIED_SHARE)
-        echo[emptied] = self._rest[site[emptied], None] + noise[emptied, ::-1]
-        samples.present[emptied] = False
+    def _halted(self, clip: Clip, rng: np.random.Generator) -> Clip:
+        """A lone walker stops for a while, and only breathes. Few takes have someone who stays in every place."""
+        if clip.people.shape[1] != 1:
+            return clip
+        walking = np.flatnonzero(clip.known & (np.linalg.norm(clip.people["velocity"][:, 0], axis=1) > WALKING_M_S))
+        walking = walking[(walking > HALT_TOKENS[0]) & (walking < CLIP_TOKENS - 1)]
+        if not len(walking):
+            return clip
+        token, token_slots = rng.choice(walking), self._settings.token_slots
+        tokens, slot = min(rng.integers(*HALT_TOKENS), CLIP_TOKENS - 1 - token), (token + HISTORY) * token_slots
+        room = clip.echo[..., slot - 3 * token_slots : slot + 3 * token_slots].mean(2, keepdims=True)
+        body = clip.echo[..., slot - 2 : slot].mean(2, keepdims=True) - room
+        seconds = np.arange(tokens * token_slots) / self._settings.rate_hz
+        breath = np.sin(2 * np.pi * (rng.uniform(*BREATHS_HZ) * seconds + rng.random()))
+        # Where the network cannot learn what leaving looks like, breathing is all that tells staying from it.
+        depths = rng.uniform(0 if self._has_exits else DEEPEST_BREATH / 3, DEEPEST_BREATH) * rng.uniform(
+            -1, 1, (len(body), 1, 1)
+        )
+        halt = (
+            room + body * np.exp(1j * depths * (breath - breath[0])) + self._noise(clip.site, rng)[..., : len(seconds)]
+        )
 
-        def each(values: NDArray[np.floating]) -> NDArray[np.float32]:
-            return values.astype(np.float32)[:, None, None]
+        echo = np.concatenate([clip.echo[..., :slot], halt, clip.echo[..., slot:]], 2, dtype=np.complex64)
+        order = np.insert(np.arange(CLIP_TOKENS), token, np.full(tokens, token))[:CLIP_TOKENS]
+        people = clip.people[order]
+        people["velocity"][token + 1 : token + 1 + tokens] = 0
+        return Clip(clip.site, echo[..., : self._slots], clip.mismatch[order], clip.known[order], people)
 
-        echo *= each(np.exp(rng.normal(0, GAIN_SPREAD, count)))
-        echo += noise * each(rng.uniform(0, EXTRA_NOISE, count))
-        echo += _noise(rng, count, 1, echo.shape[2]) * self._sizes[site, None] * each(rng.uniform(0, DRIFT, count))
-        # Moved furniture echoes as a person would who stood perfectly still.
-        frozen = self._dataset.echo[self._dataset.slot_of[self._others(site, rng)]] - self._rest[site]
-        size = rng.random(count) * (rng.random(count) < FURNITURE_SHARE) * np.exp(2j * np.pi * rng.random(count))
-        echo += (frozen * size[:, None]).astype(np.complex64)[:, None]
-        self._lose_packets(echo, rng)
-        return samples
+    def _vanished(self, clip: Clip, rng: np.random.Generator) -> Clip:
+        """Everyone's echo fades away, as when they go out of the room."""
+        token, token_slots = rng.integers(HALT_TOKENS[0], CLIP_TOKENS), self._settings.token_slots
+        slots_left = ((token + HISTORY) * token_slots - np.arange(self._slots)).astype(np.float32)
+        share = (slots_left / np.float32(rng.uniform(1, 10) * token_slots)).clip(0, 1)
+        people = clip.people.copy()
+        people[token:] = np.zeros((), people.dtype)
+        return clip._replace(
+            echo=clip.echo * share + self._noise(clip.site, rng) * np.sqrt(1 - share**2), people=people
+        )
 
-    def _others(self, sites: NDArray[np.int64], rng: np.random.Generator) -> NDArray[np.int64]:
-        """Any frame of each of these sites."""
-        return np.array([rng.choice(self._frames_at[site]) for site in sites], np.int64)
+    def _on_another_day(self, clip: Clip, rng: np.random.Generator) -> Clip:
+        receivers, day = len(clip.echo), rng.integers(DAYS)
+        days = (day + rng.integers(-DAYS // 6, DAYS // 6, receivers)).clip(0, DAYS - 1)
+        mismatch = 0.6 * (day / DAYS) ** 2 * np.exp(rng.normal(0, 0.7, receivers))
+        echo = self._days[clip.site][np.arange(receivers), days] @ clip.echo
+        echo += self._noise(clip.site, rng)[..., :1] * np.float32(DAY_SHIFT * day / DAYS)
+        return clip._replace(echo=echo, mismatch=clip.mismatch + mismatch.astype(np.float32))
 
-    def _played(self, frames: NDArray[np.int64], rng: np.random.Generator) -> Samples:
-        speeds = np.exp(rng.normal(0, SPEED_SPREAD, len(frames))) * rng.choice((-1, 1), len(frames))
-        return play(self._dataset, frames, self._settings, speeds, rng.integers(-2, 3, len(frames)))
-
-    def _join(self, samples: Samples, rng: np.random.Generator) -> None:
-        """Echoes add, so two samples of one site make one with the people of both."""
-        chosen = np.flatnonzero(rng.random(len(samples.site)) < JOINED_SHARE)
-        others = self._played(self._others(samples.site[chosen], rng), rng)
-        for j, i in enumerate(chosen):
-            first, added = samples.present[i].sum(1).max(), others.present[j].sum(1).max()
-            if first and added and first + added <= self._settings.people:
-                samples.echo[i] += others.echo[j] - self._rest[samples.site[i]]
-                samples.present[i, :, first : first + added] = others.present[j, :, :added]
-                samples.centres[i, :, first : first + added] = others.centres[j, :, :added]
-                samples.bodies[i, first : first + added] = others.bodies[j, :added]
-
-    def _lose_packets(self, echo: Echo, rng: np.random.Generator) -> None:
-        """A lost packet's slot repeats the one before, and a short window its first, as in slot_means."""
-        count, slots, _ = echo.shape
-        loss = rng.uniform(0, MOST_LOSS, (count, 1)) * (rng.random((count, 1)) < LOSSY_SHARE)
-        first = rng.integers(slots, size=(count, 1)) * (rng.random((count, 1)) < SHORT_SHARE)
-        kept = np.maximum.accumulate(np.arange(slots) * (rng.random((count, slots)) >= loss), axis=1)
-        echo[:] = echo[np.arange(count)[:, None], np.maximum(kept, first)]
-
-
-def _noise_levels(site: Site) -> NDArray[np.float32]:
-    """The radio's noise in each direction of the echo."""
-    levels = []
-    for channel in site.channels:
-        weights = np.broadcast_to(channel.weights, channel.reference.shape).reshape(-1, 1)
-        levels.append(np.linalg.norm(channel.projection / np.maximum(weights, 1e-9), axis=0))
-    return np.sum(levels, axis=0)
+    def _received(self, clip: Clip, rng: np.random.Generator) -> Echo:
+        """With another gain at each receiver, more noise, some drift, and lost packets, whose slots repeat."""
+        receivers = len(clip.echo)
+        echo = clip.echo * np.exp(rng.normal(0, GAIN_SPREAD, (receivers, 1, 1))).astype(np.float32)
+        echo += self._noise(clip.site, rng) * np.float32(rng.uniform(0, EXTRA_NOISE))
+        echo += self._noise(clip.site, rng)[..., :1] * np.float32(rng.uniform(0, DRIFT))
+        if rng.random() < LOSSY:
+            heard = rng.random((receivers, 1, self._slots)) > rng.uniform(0, MOST_LOSS)
+            echo = np.take_along_axis(echo, np.maximum.accumulate(np.arange(self._slots) * heard, axis=2), axis=2)
+        return echo
 
 
-def play(
-    dataset: EchoDataset,
-    frames: NDArray[np.int64],
-    settings: FastSettings,
-    speeds: NDArray[np.floating] | float = 1.0,
-    shifts: NDArray[np.int64] | int = 0,
-) -> Samples:
-    """The windows that end at these frames, `shifts` slots off. A negative speed plays the future backwards."""
-    ages = np.rint(np.multiply.outer(speeds, np.arange(settings.slots)[::-1])).astype(np.int64)
-    slots = ((dataset.slot_of[frames] + shifts)[:, None] - ages).clip(*dataset.bounds[frames].T[..., None])
-    seen = dataset.frame_at[slots[:, settings.token_slots - 1 :: settings.token_slots]]  # (sample, token)
-    people = settings.people
-    present = np.arange(people) < dataset.count[seen][..., None]
-    bodies = dataset.bodies[:people, seen[:, -1]].swapaxes(0, 1).astype(np.float32)
-    return Samples(dataset.echo[slots], dataset.site[frames], present, dataset.centres[seen, :people], bodies)
+def _has_exit(stretch: Stretch) -> bool:
+    """Whether the room is ever both occupied and empty. Played backwards, coming in is leaving too."""
+    occupied = stretch.people["present"][stretch.known].any(axis=1)
+    return bool(occupied.any() and np.count_nonzero(~occupied) > HALT_TOKENS[0])
+
+
+def _resampled(echo: Echo, slots: int) -> Echo:
+    """By way of the spectrum, which keeps Doppler shifts near half the rate that interpolation would weaken."""
+    spectrum, half = fft.fft(echo, norm="forward"), min(slots, echo.shape[2]) // 2
+    padded = np.zeros((*echo.shape[:2], slots), np.complex64)
+    padded[..., :half], padded[..., -half:] = spectrum[..., :half], spectrum[..., -half:]
+    return fft.ifft(padded, norm="forward", overwrite_x=True)

@@ -1,92 +1,85 @@
-"""All recordings end to end as the `fast` network learns from them: the echo in each slot, the people in each scan."""
+"""Recordings as the `fast` network learns from them: the echo in each slot, and the people at each token."""
 
 import math
 import os
 import tempfile
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from csi2pc_model.csi.resampling import slot_means
 from csi2pc_model.dataset.pairs import Pairs
-from csi2pc_model.dataset.rooms import room_in
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.files import cache_folder
-from csi2pc_model.presets.fast.settings import MOST_PEOPLE, FastSettings
+from csi2pc_model.presets.fast.echo import Echo, EchoReader, Tokeniser
+from csi2pc_model.presets.fast.labels import label_tokens
+from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.reporting import progress
-from csi2pc_model.truth.background import find_bodies
+from csi2pc_model.runtime.runner import Array
 
-BODY_SAMPLES = 96
-BLOCK_S = 20.0
-GAP_S = 1.0  # without scans, which ends a stretch
-
-
-def _on_disk(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """Zeros that the system can page out, however much data there is."""
-    with tempfile.TemporaryFile(dir=cache_folder("timelines")) as file:
-        # A mapped page that finds the disk full would kill the process with no message.
-        os.posix_fallocate(file.fileno(), 0, math.prod(shape) * np.dtype(dtype).itemsize)
-        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+READ_AT_ONCE_NS = 5_000_000_000
+GAP_NS = 3_000_000_000  # without truth, which ends a stretch
+LEAD_IN_NS = 5_000_000_000  # of CSI from before a stretch's first truth
 
 
-class EchoDataset:
-    def __init__(self, recordings: Sequence[tuple[Pairs, int]], sites: Sequence[Site], settings: FastSettings) -> None:
-        """`recordings` come with their site's number."""
-        self._settings, self._slot_ns = settings, 1e9 / settings.rate_hz
-        stretches = [(pairs, site, frames) for pairs, site in recordings for frames in self._stretches(pairs)]
-        lengths = [self._slots(pairs, frames) for pairs, _, frames in stretches]
-        frame_count = sum(len(pairs) for pairs, _ in recordings)
+class Stretch(NamedTuple):
+    """An unbroken part of a recording."""
 
-        self.echo = _on_disk((sum(lengths), settings.directions), np.complex64)
-        self.frame_at = _on_disk((sum(lengths),), np.int32)  # each slot's nearest scan
-        self.slot_of = np.empty(frame_count, np.int64)
-        self.bounds = np.empty((frame_count, 2), np.int64)  # the first and last slot of each frame's stretch
-        self.site = np.empty(frame_count, np.int64)
-        self.count = np.zeros(frame_count, np.int64)
-        self.centres = np.zeros((frame_count, MOST_PEOPLE, 2), np.float32)
-        self.bodies = _on_disk((MOST_PEOPLE, frame_count, BODY_SAMPLES, 3), np.float16)  # about x = y = 0
+    site: int
+    echo: Echo  # (receiver, direction, slot)
+    mismatch: Array  # (token, receiver)
+    known: NDArray[np.bool_]  # (token,): whether the teacher spoke of it
+    people: NDArray[np.void]  # (token, lane), of LABEL
 
-        rng = np.random.default_rng(0)
-        slot = frame = 0
-        for (pairs, site, frames), length in progress(zip(stretches, lengths, strict=True), "Preparing", len(lengths)):
-            ends, here = pairs.ends[frames], slice(frame, frame + len(frames))
-            self._fill_echo(self.echo[slot : slot + length], pairs, sites[site], int(ends[-1]))
-            slots = length - 1 - np.rint((ends[-1] - ends) / self._slot_ns).astype(np.int64)
-            self.frame_at[slot : slot + length] = frame + np.searchsorted(
-                (slots[1:] + slots[:-1]) / 2, np.arange(length)
-            )
-            self.slot_of[here], self.bounds[here], self.site[here] = slot + slots, (slot, slot + length - 1), site
-            room = room_in(pairs, sites[site].room)
-            for index in frames:
-                scan = pairs.scan(index)
-                self._fill_people(frame, find_bodies(scan[room.moving(scan)])[:MOST_PEOPLE], rng)
-                frame += 1
-            slot += length
 
-    def __len__(self) -> int:
-        return len(self.site)
+class _Disk:
+    """Holds arrays that the system can page out, however much data there is."""
 
-    def _stretches(self, pairs: Pairs) -> list[NDArray[np.intp]]:
-        return np.split(np.arange(len(pairs)), np.flatnonzero(np.diff(pairs.ends) > GAP_S * 1e9) + 1)
+    def __init__(self) -> None:
+        self._free: NDArray[np.uint8] = np.empty(0, np.uint8)
 
-    def _slots(self, pairs: Pairs, frames: NDArray[np.intp]) -> int:
-        """From a little before the first scan, where the people are still known, to the last."""
-        start_ns = max(pairs.stamps[0][0], pairs.ends[frames[0]] - round(GAP_S / 4 * 1e9))
-        return round((pairs.ends[frames[-1]] - start_ns) / self._slot_ns) + 1
+    def keep(self, array: NDArray[Any]) -> NDArray[Any]:
+        size = math.ceil(array.nbytes / 64) * 64
+        if size > len(self._free):  # one mapping serves many arrays, since each holds a file open
+            with tempfile.TemporaryFile(dir=cache_folder("stretches")) as file:
+                # A mapped page that finds the disk full would kill the process with no message.
+                os.posix_fallocate(file.fileno(), 0, max(size, 32 << 20))
+                self._free = np.asarray(np.memmap(file, np.uint8, "r+"))
+        kept, self._free = self._free[: array.nbytes].view(array.dtype).reshape(array.shape), self._free[size:]
+        kept[...] = array
+        return kept
 
-    def _fill_echo(self, echo: NDArray[np.complex64], pairs: Pairs, site: Site, end_ns: int) -> None:
-        rate_hz = self._settings.rate_hz
-        block = max(1, round(BLOCK_S * rate_hz))
-        for stop in range(len(echo), 0, -block):
-            part, until_ns = echo[max(0, stop - block) : stop], end_ns - round((len(echo) - stop) * self._slot_ns)
-            for channel, trace in zip(site.channels, pairs.window(until_ns, len(part) / rate_hz + GAP_S), strict=True):
-                if len(trace.stamps):
-                    part += slot_means(trace.stamps, channel.echo(channel.aligned(trace)), until_ns, rate_hz, len(part))
 
-    def _fill_people(self, frame: int, bodies: list[NDArray[np.float32]], rng: np.random.Generator) -> None:
-        self.count[frame] = len(bodies)
-        for person, body in enumerate(bodies):
-            centre = self.centres[frame, person] = np.median(body[:, :2], axis=0)
-            self.bodies[person, frame] = body[np.resize(rng.permutation(len(body)), BODY_SAMPLES)] - (*centre, 0)
+def _spans(pairs: Pairs) -> Iterator[tuple[int, int]]:
+    """The start and end of each stretch."""
+    stamps = pairs.stamps[0]
+    for ends in np.split(pairs.ends, np.flatnonzero(np.diff(pairs.ends) > GAP_NS) + 1):
+        yield int(stamps[stamps.searchsorted(ends[0] - LEAD_IN_NS)]), int(ends[-1])
+
+
+def _read(pairs: Pairs, site: Site, span: tuple[int, int], settings: FastSettings) -> Iterator[tuple[int, Echo, Array]]:
+    """Each token's stamp, echo and mismatch, just as a running model gets them."""
+    tokeniser, reader = Tokeniser(settings), EchoReader(site, pairs.streams, settings)
+    for read_ns in range(span[0] - 1, span[1], READ_AT_ONCE_NS):
+        until_ns = min(read_ns + READ_AT_ONCE_NS, span[1])
+        for token in tokeniser.tokens(pairs.window(until_ns, (until_ns - read_ns) / 1e9), until_ns):
+            yield token.stamp_ns, *reader.read(token)
+
+
+def read_stretches(
+    recordings: Sequence[tuple[Pairs, int]], sites: Sequence[Site], settings: FastSettings
+) -> list[Stretch]:
+    """`recordings` come with their site's number."""
+    disk, stretches = _Disk(), []
+    for pairs, number in progress(recordings, "Preparing", len(recordings)):
+        for span in _spans(pairs):
+            tokens = list(_read(pairs, sites[number], span, settings))
+            if not tokens:
+                continue
+            stamps, echoes, mismatches = zip(*tokens, strict=True)
+            known, people = label_tokens(pairs, np.array(stamps), sites[number].floor)
+            echo = np.concatenate(echoes, axis=2)
+            if known.any():
+                stretches.append(Stretch(number, disk.keep(echo), np.stack(mismatches), known, disk.keep(people)))
+    return stretches

@@ -1,102 +1,144 @@
-"""The `fast` network: the paper's four stages, over moments of the echo instead of tones.
+"""The `fast` network: the paper's four stages over moments of the echo, made causal, and followed by a tracker.
 
 The fixed room is stored, not predicted, so all of the network's weights go to the people.
 """
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from csi2pc_model.presets.fast.features import token_size
-from csi2pc_model.presets.fast.settings import FastSettings
+from csi2pc_model.presets.fast.body import BodyDecoder
+from csi2pc_model.presets.fast.posture import PostureReader
+from csi2pc_model.presets.fast.settings import DESCRIPTION, FastSettings
+from csi2pc_model.presets.fast.tracker import DETECTION_SIZES, Detections, Tracker
+from csi2pc_model.truth.posture import POSTURES
 
-PATCHES = 4  # point queries for each person; each draws a part of the body
-PLACE = 3  # presence as a logit, x and y
+DROPOUT = 0.1
 
 
 class People(NamedTuple):
-    places: Tensor  # (batch, person, PLACE)
-    bodies: Tensor  # (batch, person, point, xyz), about x = y = 0
-    trails: Tensor  # (batch, token, person, PLACE): the encoder's own guess at every moment, for training
+    """Each is (batch, token, person, ...). DESCRIPTION says what they hold."""
+
+    presence: Tensor
+    place: Tensor
+    scatter: Tensor
+    posture: Tensor
+    axis: Tensor
+    code: Tensor
+    velocity: Tensor
+    residual: Tensor  # from the track to this token's detection
 
 
 class Layer(nn.Module):
-    """Pre-norm attention from x to a source, then a feed-forward block."""
+    """Pre-norm attention from x to recent tokens, then a feed-forward block."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.norm = nn.LayerNorm(width)
+        self.norm, self.source_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.query, self.key_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
         self.out = nn.Linear(width, width)
         self.feed = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
         )
 
-    def forward(self, x: Tensor, bias: Tensor, source: Tensor | None = None) -> Tensor:
-        normed = self.norm(x)
-        key, value = self.key_value(normed if source is None else source).chunk(2, dim=2)
-        query, key, value = (t.unflatten(2, (self.heads, -1)).transpose(1, 2) for t in (self.query(normed), key, value))
+    def forward(self, x: Tensor, source: Tensor, bias: Tensor) -> Tensor:
+        """x (batch, query, width), source (batch, token, width), bias (1, head, query, token)."""
+        key, value = self.key_value(self.source_norm(source)).chunk(2, dim=2)
+        query = self.query(self.norm(x))
+        query, key, value = (part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in (query, key, value))
         x = x + self.out(F.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2))
         return x + self.feed(x)
 
 
 class FastNetwork(nn.Module):
-    """(batch, token, feature) -> (batch, point, 4): x, y and z in metres, and `moving`."""
-
-    rooms: Tensor
     centres: Tensor
-    nearness: Tensor
+    slopes: Tensor
+    error_scale: Tensor
+    usual_residual: Tensor
 
-    def __init__(self, settings: FastSettings, sites: int) -> None:
+    def __init__(self, settings: FastSettings, features: int, sites: int) -> None:
         super().__init__()
-        width, self.count, self.body_points = settings.width, settings.people, settings.body_points
-        features = token_size(settings.directions)
+        width, self.count, self.window = settings.width, settings.people, settings.window_tokens
         # Temporal encoding. An echo means something else at each site, so each has its own first layer.
-        self.site_weights = nn.Parameter(torch.randn(sites, features, 2 * width) / (3 * features) ** 0.5)
+        self.site_weights = nn.Parameter(torch.empty(sites, features, 2 * width).normal_(std=(3 * features) ** -0.5))
         self.site_biases = nn.Parameter(torch.zeros(sites, 1, 2 * width))
-        self.temporal = nn.Linear(2 * width, width)
-        # Positional encoding: a learned code for each token's age, and heads that attend over spans of their own.
-        self.ages = nn.Parameter(0.1 * torch.randn(settings.tokens, width))
-        moments, slopes = torch.arange(settings.tokens), torch.logspace(-0.2, -1.7, settings.heads)
-        self.register_buffer("nearness", -(moments[:, None] - moments).abs() * slopes[None, :, None, None], False)
+        self.temporal = nn.Sequential(nn.GELU(), nn.Dropout(DROPOUT), nn.Linear(2 * width, width))
+        # Positional encoding: each head's attention falls with a token's age, at a slope of its own.
+        slopes = np.geomspace(1, 0.04, settings.heads, dtype=np.float32)
+        self.register_buffer("slopes", torch.tensor(slopes[:, None, None]), persistent=False)
         self.encoder = nn.ModuleList(Layer(width, settings.heads) for _ in range(settings.encoder_layers))
-        self.memory_norm = nn.LayerNorm(width)
-        self.trail = nn.Linear(width, self.count * PLACE)
-        # Decoder: one query for each person's place, and PATCHES for their points.
-        self.queries = nn.Parameter(torch.randn(self.count * (1 + PATCHES), width))
+        # Decoder: a learned query for each person.
+        self.queries = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, self.count * width))
         self.decoder = Layer(width, settings.heads)
-        self.query_norm = nn.LayerNorm(width)
-        self.place = nn.Linear(width, PLACE)
-        self.patch = nn.Linear(width, 3 * -(-self.body_points // PATCHES))
-        self.mean_body = nn.Parameter(torch.zeros(self.body_points, 3))
-        # Each site's fixed points, the most needed first, and where its people usually are.
-        self.register_buffer("rooms", torch.zeros(sites, settings.points, 3))
-        self.register_buffer("centres", torch.zeros(sites, 3))
+        self.head = nn.Linear(width, sum(DETECTION_SIZES))
+        self.posture = PostureReader(self.window)
+        self.tracker = Tracker(self.count, settings.token_s)
+        self.body = BodyDecoder(settings.body_points)
+        self.register_buffer("centres", torch.zeros(sites, 3))  # where each site's people usually are, on its floor
+        # Validation sets these two: how much larger errors are on held-out data, and a walker's residual there.
+        self.register_buffer("error_scale", torch.tensor(2.0))
+        self.register_buffer("usual_residual", torch.tensor(0.4))
 
-    def people(self, tokens: Tensor) -> People:
-        site = tokens[:, 0, -1].long()
-        x = torch.baddbmm(self.site_biases[site], tokens[..., :-1], self.site_weights.index_select(0, site))
-        x = self.temporal(F.gelu(x)) + self.ages
-        for layer in self.encoder:
-            x = layer(x, self.nearness)
-        memory = self.memory_norm(x)
-        asked = self.decoder(self.queries + memory[:, -1:], self.nearness[:, :, -1:], memory)
-        asked = self.query_norm(asked).unflatten(1, (self.count, 1 + PATCHES))
+    def detect(self, features: Tensor, site: Tensor, past: Tensor, rhythm: Tensor) -> tuple[Detections, Tensor, Tensor]:
+        """features (batch, token, receiver, feature), site (batch,), past (batch, layer, token, width).
 
-        centre = self.centres[site][:, None]
-        trails = self.trail(memory).float().unflatten(2, (self.count, PLACE)) + F.pad(centre[..., :2], (1, 0))[:, None]
-        places = trails[:, -1] + 0.3 * self.place(asked[:, :, 0]).float()
-        offsets = self.patch(asked[:, :, 1:]).float().flatten(2).unflatten(2, (-1, 3))[:, :, : self.body_points]
-        return People(places, self.mean_body + 0.1 * offsets + F.pad(centre[..., 2:], (2, 0))[:, None], trails)
+        Gives the detections, whose places are about the site's centre, and the next `past` and `rhythm`.
+        """
+        weights = self.site_weights[0] if len(self.site_weights) == 1 else self.site_weights[site]
+        x = self.temporal(features.flatten(2) @ weights + self.site_biases[site])  # (batch, token, width)
+        bias, sources = self._bias(x.shape[1]), []
+        for number, layer in enumerate(self.encoder):
+            sources.append(torch.cat([past[:, number], x], 1))
+            x = layer(x, sources[-1], bias)
+        sources.append(torch.cat([past[:, -1], x], 1))
+        queries = self.queries(x).unflatten(2, (self.count, -1)).flatten(1, 2)  # (batch, token * person, width)
+        answers = self.decoder(queries, sources[-1], bias.repeat_interleave(self.count, 2))
+        detections = Detections(*self.head(answers).float().unflatten(1, (-1, self.count)).split(DETECTION_SIZES, 3))
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        """The last points are the people's, body after body. An absent person's go to the room."""
-        places, bodies, _ = self.people(tokens)
-        presence = places[:, :, None, :1].sigmoid().expand(-1, -1, self.body_points, -1)
-        drawn = torch.cat([bodies + F.pad(places[:, :, None, 1:], (0, 1)), presence], 3).flatten(1, 2)
-        room = F.pad(self.rooms[tokens[:, 0, -1].long()], (0, 1))
-        fixed, spare = room.split([room.shape[1] - drawn.shape[1], drawn.shape[1]], dim=1)
-        return torch.cat([fixed, torch.where(drawn[..., 3:] > 0.5, drawn, spare)], 1)
+        # Where someone is tells whether they sit, as on the sofa. Only the rhythm may tell that they lie.
+        logits, rhythm = self.posture(features, rhythm)
+        presence, place, scatter, posture, *shape = detections.description.split(list(DESCRIPTION.values()), 3)
+        posture = logits[:, :, None] + posture * posture.new_tensor([name == "low" for name in POSTURES])
+        detections = detections._replace(description=torch.cat([presence, place, scatter, posture, *shape], 3))
+        return detections, torch.stack([source[:, 1 - self.window :] for source in sources], 1), rhythm
+
+    def follow(self, detections: Detections, site: Tensor, tracks: Tensor) -> tuple[People, Tensor]:
+        """The people, each in their own place along the person axis, and the next `tracks`."""
+        descriptions, velocity, residual, tracks = self.tracker(detections, tracks)
+        presence, place, scatter, posture, axis, code = descriptions.split(list(DESCRIPTION.values()), 3)
+        place = place + self.centres[site][:, None, None, :2]
+        return People(presence, place, scatter, posture, axis, code, velocity, residual), tracks
+
+    def _bias(self, tokens: int) -> Tensor:
+        """(1, head, token, past and new token). No token sees a later one."""
+        times = torch.arange(1 - self.window, tokens, device=self.slopes.device)
+        ages = times[self.window - 1 :, None] - times
+        return torch.where((ages >= 0) & (ages < self.window), -ages * self.slopes, -1e4)[None]
+
+    def forward(
+        self, features: Tensor, site: Tensor, past: Tensor, rhythm: Tensor, tracks: Tensor
+    ) -> tuple[Tensor, ...]:
+        """One token, with features (batch, receiver, feature).
+
+        Gives points (batch, person * point, xyz and confidence), people (batch, person, column) in the columns that
+        predictor.py names, and the next `past`, `rhythm` and `tracks`.
+        """
+        detections, past, rhythm = self.detect(features[:, None], site, past, rhythm)
+        over_time, tracks = self.follow(detections, site, tracks)
+        people = People(*(part[:, 0] for part in over_time))
+        confidence = people.presence.sigmoid()
+        feet = torch.cat([people.place, self.centres[site][:, None, 2:].expand_as(confidence)], 2)
+        bodies = self.body(people.posture.argmax(2), people.axis, people.code) + feet[:, :, None]
+        points = torch.cat([bodies, confidence[:, :, None].expand(-1, -1, bodies.shape[2], -1)], 3).flatten(1, 2)
+
+        x, y = (people.scatter[..., :2].exp() * self.error_scale).split(1, dim=2)
+        y_by_x = people.scatter[..., 2:] * self.error_scale
+        covariance = [x * x, x * y_by_x, x * y_by_x, y * y + y_by_x * y_by_x]
+        surprise = torch.linalg.vector_norm(people.residual, dim=2, keepdim=True) / self.usual_residual
+        crowded = detections.crowded[:, 0].mean(1, keepdim=True).sigmoid().expand_as(confidence)
+        columns = [confidence, people.place, people.velocity, *covariance, surprise, crowded, people.posture.softmax(2)]
+        return points, torch.cat(columns, 2), past, rhythm, tracks

@@ -1,156 +1,140 @@
-"""Training of the `fast` preset: who is there, where, and in what shape, each with its own loss."""
+"""Training of the `fast` preset."""
 
-import math
 from collections.abc import Sequence
-from itertools import permutations
 
 import numpy as np
 import torch
-import torch.nn.functional as F
+from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d
 from torch import Tensor, nn
 
-from csi2pc_model.dataset.sites import Site, nearest_site
-from csi2pc_model.presets.common.chamfer import nearest
+from csi2pc_model.dataset.sites import nearest_site
 from csi2pc_model.presets.common.task import TrainingData
-from csi2pc_model.presets.fast.augmentation import Sampler, Samples, play
-from csi2pc_model.presets.fast.dataset import EchoDataset
-from csi2pc_model.presets.fast.features import fast_input
+from csi2pc_model.presets.fast.augmentation import CLIP_TOKENS, Clip, Sampler
+from csi2pc_model.presets.fast.dataset import Stretch, read_stretches
+from csi2pc_model.presets.fast.features import LASTING, feature_count, token_features
+from csi2pc_model.presets.fast.labels import LABEL
+from csi2pc_model.presets.fast.loss import SHAPE_EVERY, Batch, FastObjective
 from csi2pc_model.presets.fast.network import FastNetwork
-from csi2pc_model.presets.fast.settings import MOST_PEOPLE, FastSettings
+from csi2pc_model.presets.fast.settings import MOST_PEOPLE, WALKING_M_S, FastSettings
+from csi2pc_model.presets.fast.site_arrays import learn_directions, learn_from_stretches
+from csi2pc_model.presets.fast.validation import Validation
 from csi2pc_model.reporting import warn
-from csi2pc_model.truth.fitting import spread_out
 
-STEPS_A_FRAME, STEPS_RANGE = 1.0, (2000, 12000)
-PRESENCE_WEIGHT = 0.3
+STEPS_A_TOKEN, STEPS_RANGE = 0.5, (1000, 4000)
 WEIGHT_DECAY = 0.1
-WARM_UP = 0.05
-VALIDATION_FRAMES = 600
-FEWEST_VALIDATION_FRAMES = 10  # with someone in view
-MISCOUNT_PENALTY_M = 1.0  # what a missed or invented person adds to the validation error
+WARM_UP, COOL_DOWN = 0.05, 0.6  # shares of the run
+WITHOUT_COVARIANCES = 0.15  # of clips, so that the spectra alone can place a person
+DROPPED, BLUR = 0.3, 0.4  # the share of a clip's other covariances that is dropped, and the noise on each value
+MOVING_M_S = 0.15
+JUST_STOPPED_TOKENS = 11  # how someone came to rest shows their posture for this long; an odd number
+SETTLING_TOKENS = 16  # a clip's first tokens count less, since the network has yet to find the people
+SITE_TENSORS = ("site_weights", "site_biases", "centres")
 
 
-def match(places: Tensor, present: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
-    """The loss of (..., person, 3) places under the best assignment, and each place's true person under it."""
-    people = places.shape[-2]
-    logits, present = torch.broadcast_tensors(places[..., :, None, 0], present[..., None, :])  # (..., place, true)
-    distances = torch.linalg.vector_norm(places[..., :, None, 1:] - centres[..., None, :, :], dim=-1)
-    costs = present * distances + PRESENCE_WEIGHT * F.binary_cross_entropy_with_logits(
-        logits, present, reduction="none"
-    )
-    orders = torch.tensor(list(permutations(range(people))), device=places.device)
-    loss, best = costs[..., torch.arange(people), orders].sum(-1).min(-1)
-    return loss, orders[best]
-
-
-class FastObjective(nn.Module):
-    def __init__(self, network: FastNetwork) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, tokens: Tensor, present: Tensor, centres: Tensor, truth: Tensor) -> Tensor:
-        places, bodies, trails = self.network.people(tokens)
-        # Every token learns where the people were at its moment, which is many lessons from one window.
-        recency = torch.linspace(0, 1, tokens.shape[1], device=tokens.device) ** 2 + 0.2
-        trail_loss = (match(trails, present, centres)[0] * recency).sum(1) / recency.sum()
-        place_loss, order = match(places, present[:, -1], centres[:, -1])
-        # Shape is learnt about the true centre, so that an error of place does not blur it.
-        sample, place = present[:, -1].gather(1, order).nonzero(as_tuple=True)
-        shape_loss = 0 * bodies.sum()
-        if len(sample):
-            there, back = nearest(bodies[sample, place], truth[sample, order[sample, place]])
-            shape_loss = (there.mean(1) + back.mean(1)).sum() / len(tokens)
-        return trail_loss.mean() + 0.3 * place_loss.mean() + shape_loss
-
-
-def new_network(settings: FastSettings, sites: Sequence[Site], dataset: EchoDataset) -> FastNetwork:
-    """Untrained, but for the rooms, and a usual body in the middle of where people go."""
-    network = FastNetwork(settings, len(sites))
-    rng = np.random.default_rng(0)
-    for index, site in enumerate(sites):
-        network.rooms[index] = torch.from_numpy(np.resize(spread_out(site.room, settings.points), (settings.points, 3)))
-        frames = np.flatnonzero((dataset.site == index) & (dataset.count > 0))
-        if len(frames):
-            points = dataset.bodies[0, rng.choice(frames, settings.body_points), 0].astype(np.float32)
-            network.centres[index] = torch.tensor([*dataset.centres[frames, 0].mean(0), points[:, 2].mean()])
-            network.mean_body.data = torch.from_numpy(points) - F.pad(network.centres[index, 2:], (2, 0))
-    return network
-
-
-def carry_over(old: dict[str, Tensor], network: FastNetwork, same_sites: Sequence[int | None]) -> None:
-    """Take an earlier model's weights: all that sites share, and their own for those that it knew."""
-    own = ("site_weights", "site_biases", "centres")
-    weights = network.state_dict()
-    for name, tensor in old.items():
-        if name not in (*own, "rooms"):
-            weights[name].copy_(tensor)
-    for index, same in enumerate(same_sites):
-        for name in own if same is not None else ():
-            weights[name][index] = old[name][same]
-
-
-def _completed(settings: FastSettings, dataset: EchoDataset) -> FastSettings:
-    """With what was left to the data filled in. A count of people seen only now and then is a fault of the scans."""
-    seen = [count for count in range(2, MOST_PEOPLE + 1) if np.mean(dataset.count >= count) >= 0.01]
-    people = settings.people or max(seen, default=1)
-    steps = settings.steps or int(np.clip(STEPS_A_FRAME * len(dataset), *STEPS_RANGE))
+def _completed(settings: FastSettings, stretches: Sequence[Stretch]) -> FastSettings:
+    """With what was left to the data filled in. A count of people seen only now and then is the teacher's fault."""
+    counts = np.concatenate([stretch.people["present"][stretch.known].sum(1) for stretch in stretches])
+    usual = [count for count in range(2, MOST_PEOPLE + 1) if np.mean(counts >= count) >= 0.01]
+    people = settings.people or max(usual, default=1)
+    steps = settings.steps or int(np.clip(STEPS_A_TOKEN * len(counts), *STEPS_RANGE))
     body_points = min(settings.body_points, settings.points // (people + 1))
     return settings.model_copy(update={"people": people, "steps": steps, "body_points": body_points})
 
 
+def _carry_over(earlier: nn.Module, network: FastNetwork, same_sites: Sequence[int | None]) -> None:
+    """Take an earlier model's weights: all that sites share, and their own for those that it knew."""
+    weights = network.state_dict()
+    for name, tensor in earlier.state_dict().items():
+        if name not in SITE_TENSORS:
+            weights[name].copy_(tensor)
+            continue
+        for site, same in enumerate(same_sites):
+            if same is not None:
+                weights[name][site] = tensor[same]
+
+
 class FastTask:
-    """Give `earlier`, the network of another model, to go on from its weights."""
+    max_gradient = 1.0
+    keeps_last = True  # one false track in a short held-out take would outweigh all that the last steps gain
 
     def __init__(self, settings: FastSettings, data: TrainingData, earlier: nn.Module | None) -> None:
-        train, validation = data.calibration, data.validation
-        sites = train.sites
-        dataset = EchoDataset(train.recordings, sites, settings)
-        self.settings = settings = _completed(settings, dataset)
-        self.network = new_network(settings, sites, dataset)
+        calibration, streams = data.calibration, data.train[0].streams
+        sites = calibration.sites
+        learn_directions(calibration, settings, adapting=earlier is not None)
+        stretches = read_stretches(calibration.recordings, sites, settings)
+        self.settings = settings = _completed(settings, stretches)
+        centres = learn_from_stretches(sites, stretches, streams, settings)
+        if not any(stretch.people["present"].any() for stretch in stretches):
+            warn("Nobody is in the training data, so the model can draw only the room; check the teacher and the crop")
+
+        self.network = FastNetwork(settings, len(streams) * feature_count(settings.directions), len(sites))
+        self.network.centres.copy_(torch.from_numpy(centres))
         if earlier:
-            carry_over(earlier.state_dict(), self.network, train.same_as)
-        self.objective, self.steps = FastObjective(self.network), settings.steps
-        self._sampler = Sampler(dataset, sites, settings)
-
-        placed = [(pairs, nearest_site(sites, pairs.window_at(-1, 3))) for pairs in validation]
-        held_out = EchoDataset(placed, sites, settings)
-        frames = np.unique(np.linspace(0, len(held_out) - 1, VALIDATION_FRAMES).astype(np.int64))
-        self._validation = self._tensors(play(held_out, frames, settings))
-        # On frames of an empty room, the best weights would be those that have learnt to draw nobody.
-        self._validates = np.count_nonzero(held_out.count[frames]) >= FEWEST_VALIDATION_FRAMES
-        if not dataset.count.any():
-            warn(
-                "Nobody moves in the training scans, so the model can draw only the room; check the LiDAR and the crop"
-            )
-        elif not self._validates:
-            warn("Hardly anyone is in the held-out scans, so there is no validation and the last weights are kept")
-
-    def _tensors(self, samples: Samples) -> tuple[Tensor, ...]:
-        tokens = fast_input(samples.echo, samples.site, self.settings)
-        return tuple(
-            map(torch.from_numpy, (tokens, samples.present.astype(np.float32), samples.centres, samples.bodies))
-        )
+            _carry_over(earlier, self.network, calibration.same_as)
+        self.objective, self.steps = FastObjective(self.network, settings.state_shapes), settings.steps
+        self._sampler = Sampler(stretches, sites, streams, settings)
+        self._shadows = sites[0].learned["shadows"]
+        values = settings.batch_size * CLIP_TOKENS * len(streams) * feature_count(settings.directions)
+        self._blur = np.random.default_rng(0).standard_normal(2 * values, np.float32) * np.float32(BLUR)
+        held_out = [(pairs, nearest_site(sites, pairs.window_at(-1, 3))) for pairs in data.validation]
+        self._validation = Validation(read_stretches(held_out, sites, settings), self._shadows, settings)
 
     def optimiser(self) -> torch.optim.Optimizer:
         decayed = {name: p for name, p in self.network.named_parameters() if "weight" in name and p.ndim > 1}
         others = [p for name, p in self.network.named_parameters() if name not in decayed]
         groups: list[dict] = [{"params": list(decayed.values()), "weight_decay": WEIGHT_DECAY}, {"params": others}]
-        return torch.optim.AdamW(groups, weight_decay=0, fused=True)
+        return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0, fused=True)
 
     def learning_rate(self, progress: float) -> float:
-        return self.settings.learning_rate * min(0.02 + progress / WARM_UP, math.cos(progress * math.pi / 2) ** 2)
+        return self.settings.learning_rate * min(0.02 + progress / WARM_UP, 1, (1 - progress) / COOL_DOWN)
 
     def batch(self, step: int, rng: np.random.Generator) -> tuple[Tensor, ...]:
-        return self._tensors(self._sampler.draw(self.settings.batch_size, rng))
+        clips = [self._sampler.draw(rng) for _ in range(self.settings.batch_size)]
+        features = np.stack(
+            [token_features(clip.echo, clip.mismatch, self._shadows, self.settings.token_slots) for clip in clips]
+        )
+        self._disturb(features[..., LASTING:], rng)
+        people, known, crowded = map(np.stack, zip(*map(self._targets, clips), strict=True))
+        moved = np.linalg.norm(people["velocity"], axis=3) > MOVING_M_S
+        lately_moved = maximum_filter1d(moved, JUST_STOPPED_TOKENS, axis=1, origin=JUST_STOPPED_TOKENS // 2)
+        settling = np.minimum(0.2 + np.arange(CLIP_TOKENS) / SETTLING_TOKENS, 1)
+
+        def floats(values: NDArray) -> Tensor:
+            return torch.from_numpy(np.ascontiguousarray(values, np.float32))
+
+        return Batch(
+            features=floats(features),
+            site=torch.tensor([clip.site for clip in clips]),
+            weight=floats(known * settling),
+            crowded=floats(crowded),
+            posture=torch.from_numpy(people["posture"].astype(np.int64)),
+            body=floats(people["body"][:, SHAPE_EVERY - 1 :: SHAPE_EVERY]),
+            present=floats(people["present"]),
+            moving=floats(lately_moved & people["present"]),
+            place=floats(people["place"][..., :2]),
+            velocity=floats(people["velocity"][..., :2]),
+            axis=floats(people["axis"]),
+            seen=floats(people["seen"]),
+        )
+
+    def _disturb(self, covariances: NDArray[np.float32], rng: np.random.Generator) -> None:
+        """Drop and blur them (clip, token, receiver, feature), in place, or the network would learn each by heart."""
+        shape = covariances.shape
+        kept = (rng.random((*shape[:3], 1)) > DROPPED) * (rng.random((shape[0], 1, 1, 1)) > WITHOUT_COVARIANCES)
+        covariances *= kept / np.float32(1 - DROPPED)
+        start = rng.integers(len(self._blur) - covariances.size)
+        covariances += self._blur[start : start + covariances.size].reshape(shape)
+
+    def _targets(self, clip: Clip) -> tuple[NDArray[np.void], NDArray[np.bool_], NDArray[np.integer]]:
+        """The people in as many lanes as the network has, where they can be learnt, and whether they are too many."""
+        most, lanes = self.settings.people, clip.people.shape[1]
+        people = np.zeros((CLIP_TOKENS, most), LABEL)
+        people[:, :lanes] = clip.people[:, :most]
+        walkers = (np.linalg.norm(clip.people["velocity"], axis=2) > WALKING_M_S).sum(1)
+        few = clip.people["present"].sum(1) <= most
+        crowded = np.select([~clip.known, few, walkers > most], [-1, 0, 1], -1)
+        return people, clip.known & (lanes <= most), crowded
 
     def validate(self) -> float | None:
-        """The error of position in metres, for each person who is there or is said to be."""
-        if not self._validates:
-            return None
-        tokens, present, centres, _ = (tensor.to(self.network.rooms.device) for tensor in self._validation)
-        places = self.network.people(tokens).places
-        order = match(places, present[:, -1], centres[:, -1])[1]
-        there, said = present[:, -1].gather(1, order) > 0, places[..., 0] > 0
-        errors = (places[..., 1:] - centres[:, -1].gather(1, order[..., None].expand(-1, -1, 2))).norm(dim=2)
-        return float(
-            torch.where(there & said, errors, MISCOUNT_PENALTY_M * (there | said)).sum() / (there | said).sum().clamp(1)
-        )
+        return self._validation.error_m(self.objective)

@@ -1,0 +1,117 @@
+"""A running `fast` model: it steps the network once a token, and turns its answers into tracks and a cloud."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from csi2pc_model.csi.packet import Stream
+from csi2pc_model.csi.streams import Trace
+from csi2pc_model.dataset.sites import Site, nearest_site
+from csi2pc_model.presets.common.prediction import Prediction, Track
+from csi2pc_model.presets.common.tracking import Follower
+from csi2pc_model.presets.fast.arrivals import Arrivals
+from csi2pc_model.presets.fast.echo import Echo, EchoReader, Token, Tokeniser
+from csi2pc_model.presets.fast.features import MOTION_TOKENS, feature_count, motion, token_features, with_history
+from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
+from csi2pc_model.presets.fast.trust import Trust
+from csi2pc_model.runtime.runner import Arrays, Runner
+from csi2pc_model.truth.posture import POSTURES
+
+# The columns of the network's output `people`.
+CONFIDENCE, PLACE, VELOCITY, COVARIANCE, SURPRISE, CROWDED = 0, slice(1, 3), slice(3, 5), slice(5, 9), 9, 10
+POSTURE = slice(11, 14)
+
+HEIGHT_ERROR_M = 0.2  # the height is the drawn body's, and is not measured
+SITE_EVERY_S = 1.0
+
+
+def blank_inputs(settings: FastSettings, receivers: int) -> Arrays:
+    features = np.zeros((receivers, feature_count(settings.directions)), np.float32)
+    return [features, np.zeros((), np.int64), *(np.zeros(shape, np.float32) for shape in settings.state_shapes)]
+
+
+class SiteRun:
+    """The network's run at one site."""
+
+    def __init__(
+        self, runner: Runner, site: Site, number: int, streams: Sequence[Stream], settings: FastSettings
+    ) -> None:
+        self.site, self.number, self.trust = site, number, Trust(site, settings)
+        self._runner, self._settings = runner, settings
+        self._reader = EchoReader(site, streams, settings)
+        self._echo: Echo | None = None
+        self.inputs = blank_inputs(settings, len(streams))
+        self._state = self.inputs[2:]
+        self.bodies = np.zeros((0, settings.body_points, 4), np.float32)  # of the people who are drawn
+        self.people = np.zeros((0, POSTURE.stop), np.float32)
+        self._arrivals = Arrivals(site.learned["entrances"], settings)
+
+    def step(self, token: Token) -> None:
+        slots = self._settings.token_slots
+        echo, mismatch = self._reader.read(token)
+        self._echo = (
+            with_history(echo, slots) if self._echo is None else np.concatenate([self._echo[..., slots:], echo], 2)
+        )
+        moved = float(motion(self._echo[..., -MOTION_TOKENS * slots :]) / self.site.learned["walking_motion"][0])
+        features = token_features(self._echo, mismatch[None], self.site.learned["shadows"], slots)[0]
+        self.inputs = [features, np.array(self.number), *self._state]
+        points, people, *self._state = self._runner(*self.inputs)
+
+        speeds = np.linalg.norm(people[:, VELOCITY], axis=1)
+        forgotten = self._arrivals.update(people[:, CONFIDENCE], people[:, PLACE], speeds, moved)
+        self._state[-1][forgotten] = 0
+        drawn = self._arrivals.believed
+        self.bodies, self.people = points.reshape(len(people), -1, 4)[drawn], people[drawn]
+        self.trust.update(mismatch, self.people[:, SURPRISE], speeds[drawn] > WALKING_M_S, float(people[0, CROWDED]))
+
+
+class FastPredictor:
+    def __init__(
+        self, runner: Runner, sites: Sequence[Site], streams: Sequence[Stream], settings: FastSettings
+    ) -> None:
+        self._runner, self._sites, self._streams, self._settings = runner, sites, streams, settings
+        self._tokeniser, self._follower = Tokeniser(settings), Follower()
+        self._run = self._start(0)
+        self._nearest, self._tokens = 0, 0
+        self._ids: list[int] = []
+        self._token_ns = self._end_ns = 0
+
+    def _start(self, number: int) -> SiteRun:
+        return SiteRun(self._runner, self._sites[number], number, self._streams, self._settings)
+
+    def add(self, traces: Sequence[Trace], end_ns: int) -> None:
+        self._end_ns = end_ns
+        for token in self._tokeniser.tokens(traces, end_ns):
+            self._choose_site(token)
+            self._run.step(token)
+            followed = self._follower.follow(list(np.pad(self._run.people[:, PLACE], ((0, 0), (0, 1)))), token.stamp_ns)
+            self._ids, self._token_ns = [person.id for person in followed], token.stamp_ns
+
+    def _choose_site(self, token: Token) -> None:
+        """The first token chooses. Later it takes two looks in a row, since a person may block a path during one."""
+        if self._tokens % self._settings.tokens_in(SITE_EVERY_S) == 0 and len(token.traces[0].stamps):
+            before, self._nearest = self._nearest, nearest_site(self._sites, token.traces)
+            if self._nearest != self._run.number and (self._nearest == before or not self._tokens):
+                self._run = self._start(self._nearest)
+        self._tokens += 1
+
+    def inputs(self) -> Arrays:
+        return self._run.inputs
+
+    def predict(self) -> Prediction:
+        """People are moved on from the last token to the newest packet."""
+        run, ahead_s = self._run, (self._end_ns - self._token_ns) / 1e9
+        tracks, bodies = [], []
+        for person_id, row, body in zip(self._ids, run.people, run.bodies, strict=True):
+            velocity = np.append(row[VELOCITY], np.float32(0))
+            covariance = np.diag(np.float32([0, 0, HEIGHT_ERROR_M**2]))
+            covariance[:2, :2] = run.trust.widened(row[COVARIANCE].reshape(2, 2))
+            posture = POSTURES[row[POSTURE].argmax()]
+            place = np.append(row[PLACE], body[:, 2].mean()) + velocity * ahead_s
+            tracks.append(Track(person_id, place, velocity, covariance, float(row[CONFIDENCE]), posture))
+            bodies.append(body[:, :3] + velocity * ahead_s)
+        room = run.site.learned["drawn_room"][: self._settings.points - len(bodies) * self._settings.body_points]
+        moving = np.concatenate([np.zeros(len(room), np.float32), run.bodies[..., 3].ravel()])
+        return Prediction(
+            np.concatenate([room, *bodies]), moving, tracks, run.number, run.trust.novelty, run.trust.doubt
+        )

@@ -1,0 +1,65 @@
+"""Runs the network through held-out recordings as it trains, and sizes its error ellipses by what it finds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from csi2pc_model.presets.fast.dataset import Stretch
+from csi2pc_model.presets.fast.features import token_features, with_history
+from csi2pc_model.presets.fast.loss import FastObjective, squared_deviations
+from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
+from csi2pc_model.reporting import warn
+
+MOST_TOKENS = 2400
+PIECE_TOKENS = 600  # a longer stretch is run in pieces, since attention's memory grows with the square
+FEWEST_TOKENS = 10  # with someone there
+MISCOUNT_PENALTY_M = 1.0  # what a missed or invented person adds to the error
+ELLIPSE_SHARE, ELLIPSE_DEVIATIONS = 0.95, 5.991  # chi-squared with two degrees of freedom
+
+
+class Validation:
+    def __init__(self, stretches: Sequence[Stretch], shadows: NDArray[np.bool_], settings: FastSettings) -> None:
+        pieces = [(stretch, start) for stretch in stretches for start in range(0, len(stretch.known), PIECE_TOKENS)]
+        tokens = sum(len(stretch.known) for stretch in stretches)
+        self._pieces = []
+        for stretch, start in pieces[:: tokens // (MOST_TOKENS + 1) + 1]:
+            part, slots = slice(start, start + PIECE_TOKENS), settings.token_slots
+            echo = with_history(stretch.echo[..., part.start * slots : part.stop * slots], slots)
+            features = torch.from_numpy(token_features(echo, stretch.mismatch[part], shadows, slots))
+            self._pieces.append((features, stretch.site, stretch.known[part], stretch.people[part]))
+        # On an empty room, the best weights would be those that have learnt to draw nobody.
+        if sum(people["present"].any(1).sum() for *_, people in self._pieces) < FEWEST_TOKENS:
+            self._pieces = []
+            warn("Hardly anyone is in the held-out data, so there is no validation and the last weights are kept")
+
+    def error_m(self, objective: FastObjective) -> float | None:
+        """The error of position for each person who is there or is said to be. Sets the network's two scales."""
+        error_scale = objective.network.error_scale
+        errors, offsets, scatters, residuals = [], [], [], []
+        for features, site, known, truth in self._pieces:
+            _, people = objective.from_the_start(
+                features[None].to(error_scale.device), torch.tensor([site]).to(error_scale.device)
+            )
+            presence, places, scatter = (
+                part[0].cpu().numpy() for part in (people.presence, people.place, people.scatter)
+            )
+            walking = (people.velocity.norm(dim=3) > WALKING_M_S) & (people.presence[..., 0] > 0)
+            residuals += people.residual[walking].square().sum(1).tolist()
+            for token in np.flatnonzero(known):
+                said = np.flatnonzero(presence[token, :, 0] > 0)
+                true = truth["place"][token, truth["present"][token], :2]
+                distances = cdist(places[token, said, :2], true)
+                rows, columns = linear_sum_assignment(distances)
+                errors += [*distances[rows, columns], *[MISCOUNT_PENALTY_M] * abs(len(said) - len(true))]
+                offsets += list(places[token, said[rows], :2] - true[columns])
+                scatters += list(scatter[token, said[rows]])
+        if len(residuals) >= FEWEST_TOKENS:
+            objective.network.usual_residual.fill_(float(np.sqrt(np.mean(residuals))))
+        if offsets:
+            deviations = squared_deviations(torch.from_numpy(np.stack(offsets)), torch.from_numpy(np.stack(scatters)))
+            error_scale.fill_(float(deviations.quantile(ELLIPSE_SHARE) / ELLIPSE_DEVIATIONS) ** 0.5)
+        return float(np.mean(errors)) if errors else None
