@@ -22,10 +22,11 @@ from csi2pc_model.live.matcher import TOLERANCE_S
 from csi2pc_model.model.model import load
 from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_model.reporting import progress
-from csi2pc_model.truth.background import Background, find_bodies
+from csi2pc_model.truth.background import Background
 from csi2pc_model.truth.clouds import cloud_points
 from csi2pc_model.truth.scan import Points
-from csi2pc_model.truth.truth import Person
+from csi2pc_model.truth.separation import find_truth
+from csi2pc_model.truth.teachers import CLOUD_TYPE, observe
 from csi2pc_ros.graph import Graph
 from csi2pc_ros.simulated_room import TAKE_S, simulated_room_model, write_rest
 
@@ -75,15 +76,16 @@ def with_their_scans(
 ) -> list[Published]:
     poses_at = {stamp_ns(message): message.poses for message in people}
     stamps = [stamp_ns(cloud) for cloud in clouds]
-    nearest_scans = nearest_packets([stamp_ns(scan) for scan in scans], stamps, TOLERANCE_S)
+    observations = [observe(CLOUD_TYPE, scan, stamp_ns(scan)) for scan in scans]
+    moments = list(find_truth(lambda: observations).moments)
+    nearest_scans = nearest_packets([moment.stamp_ns for moment in moments], stamps, TOLERANCE_S)
     room, published = TrueRoom(site.room), []
     for cloud, stamp, nearest in zip(clouds, stamps, nearest_scans, strict=True):
         if nearest >= 0 and stamp in poses_at:
             places = np.array([(pose.position.x, pose.position.y, pose.position.z) for pose in poses_at[stamp]])
-            points, scan = cloud_points(cloud), cloud_points(scans[nearest])
+            points, scan = cloud_points(cloud), moments[nearest].cloud
             predicted = room.drawn_frame(points, [track_at(place) for place in places])
-            bodies = find_bodies(scan[site.background.moving(scan)])
-            truth = true_frame([Person(np.median(body, axis=0), body) for body in bodies], site.floor, [], scan)
+            truth = true_frame(moments[nearest].people, site.floor, [], scan)
             shown = shown_frame((stamp - stamps[0]) / 1e9, scan, points, site.background)
             published.append(Published(predicted, truth, shown))
     return published

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from csi2pc_model.dataset.pairs import Pairs, spread_frames
-from csi2pc_model.truth.background import SAME_ROOM_SHARE, Background, room_overlap, with_furniture
+from csi2pc_model.truth.background import SAME_ROOM_SHARE, room_overlap
 from csi2pc_model.truth.occupancy import VOXEL_M, hits_by_voxel, surface_points
 from csi2pc_model.truth.scan import Points
 from csi2pc_model.truth.truth import NO_POINTS
@@ -32,11 +32,6 @@ def room_of(recordings: Sequence[Pairs]) -> Points:
     places = np.concatenate([NO_POINTS, *(pairs.places(frame) for pairs, frame in spread_frames(recordings, 500))])
     around = near(from_above(room), from_above(np.nan_to_num(places)), AROUND_PEOPLE_M)
     return room[around] if around.any() else room
-
-
-def room_in(pairs: Pairs, surfaces: Points) -> Background:
-    """What is fixed during one recording."""
-    return with_furniture(surfaces, [pairs.scan(frame) for _, frame in spread_frames([pairs], 15)])
 
 
 def group_by_room(recordings: Sequence[Pairs]) -> list[list[Pairs]]:

@@ -95,12 +95,3 @@ def _charts(recordings: Sequence[Recording], results: Sequence[Result]) -> chart
     ]
     rooms = [charts.room_map(group) for group in by_room.values()]
     return {"recordings": of_each_recording, "rooms": rooms, "square": charts.SQUARE_M}
-
-
-def _kept_check(history: list[dict[str, float]]) -> dict[str, float] | None:
-    """Training keeps the weights of its last best validation, or its last weights if it has no validation."""
-    if not history:
-        return None
-    if "validation" not in history[-1]:
-        return history[-1]
-    return min((check for check in reversed(history) if "validation" in check), key=lambda check: check["validation"])

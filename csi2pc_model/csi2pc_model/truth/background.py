@@ -15,13 +15,9 @@ OFF_THE_ROOM_M = 0.10
 PATCH_M = 0.25
 SAME_ROOM_SHARE = 0.7
 PLANE_PATCHES, ON_PLANE_M, WIDEST_GAP_M = 8, 0.05, 0.8
-VOTING_SCANS = 60
-ROOM_VOXEL_M = 0.02
 BODY_GAP_M = 0.35  # parts of one body are nearer than this, seen from above
 BODY_POINTS = 12
 BODY_HEIGHT_M = 0.3
-STANDING_HEIGHT_M = 1.2
-REACH_M = 0.5
 
 
 def _voxels(points: NDArray[np.floating], size_m: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -29,23 +25,6 @@ def _voxels(points: NDArray[np.floating], size_m: float) -> tuple[NDArray[np.int
     cells = np.floor(points / size_m).astype(np.int64)
     _, first, voxel = np.unique(cells @ 2 ** (21 * np.arange(points.shape[1])), True, True)
     return first, voxel
-
-
-def fixed_room(scans: Sequence[Points]) -> Points:
-    """The surfaces that most scans agree on. Someone who is on one spot in most of them becomes part of it."""
-    scans = [scan for scan in scans if len(scan)]
-    if not scans:
-        return np.empty((0, 3), np.float32)
-    voters = [scans[i] for i in np.unique(np.linspace(0, len(scans) - 1, VOTING_SCANS).astype(int))]
-    candidates = np.concatenate(voters[::5])
-    candidates = candidates[_voxels(candidates, ROOM_VOXEL_M)[0]]
-    nearest = np.stack([scan[KDTree(scan).query(candidates)[1]] for scan in voters])  # (scan, candidate, xyz)
-    # Moving each candidate to the middle of its neighbours averages range noise, and drops feet onto the floor.
-    middle = np.median(nearest, axis=0)
-    agreed = np.median(np.linalg.norm(nearest - middle, axis=2), axis=0) < OFF_THE_ROOM_M
-    near = np.linalg.norm(middle - candidates, axis=1) < OFF_THE_ROOM_M
-    room = middle[agreed & near]
-    return room[_voxels(room, ROOM_VOXEL_M)[0]].astype(np.float32)
 
 
 class Background:
@@ -99,33 +78,3 @@ def find_bodies(moving: Points) -> list[Points]:
 
 def join(clouds: Sequence[Points]) -> Points:
     return np.concatenate([np.empty((0, 3), np.float32), *clouds])
-
-
-def centres_of(bodies: Sequence[Points]) -> Points:
-    return join([np.median(body, axis=0, keepdims=True) for body in bodies])
-
-
-def find_people(moving: Points) -> Points:
-    """The centre of each body."""
-    return centres_of(find_bodies(moving))
-
-
-def with_furniture(surfaces: Points, scans: Sequence[Points]) -> Background:
-    """The usual surfaces, and furniture that stands elsewhere in these scans of one recording.
-
-    What is tall, stirs, or comes and goes is someone on one spot.
-    """
-
-    def around(points: Points, place: Points) -> NDArray[np.bool_]:
-        return np.linalg.norm(points[:, :2] - place[:2], axis=1) < REACH_M
-
-    usual, steady = Background(surfaces), fixed_room(scans)
-    changes = [scan[usual.moving(scan)] for scan in scans]
-    new, still = steady[usual.moving(steady)], Background(steady)
-    for place in find_people(new):
-        columns = [change[around(change, place)] for change in changes]
-        tall = np.median([np.ptp(c[:, 2]) if len(c) else 0 for c in columns]) >= STANDING_HEIGHT_M
-        stirs = np.median([still.moving(column).sum() for column in columns]) >= BODY_POINTS
-        if tall or stirs or sum(not len(column) for column in columns) > 1:  # a passer-by can hide a chair once
-            new = new[~around(new, place)]
-    return Background(np.concatenate([surfaces, new]))
