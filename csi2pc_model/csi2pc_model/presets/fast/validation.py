@@ -18,6 +18,7 @@ MOST_TOKENS = 2400
 PIECE_TOKENS = 600  # a longer stretch is run in pieces, since attention's memory grows with the square
 FEWEST_TOKENS = 10  # with someone there
 MISCOUNT_PENALTY_M = 1.0  # what a missed or invented person adds to the error
+LEAST_RESIDUAL_M = 0.1  # routes that are learnt by heart give less, against which any harmless change would look large
 ELLIPSE_SHARE, ELLIPSE_DEVIATIONS = 0.95, 5.991  # chi-squared with two degrees of freedom
 
 
@@ -34,7 +35,7 @@ class Validation:
         # On an empty room, the best weights would be those that have learnt to draw nobody.
         if sum(people["present"].any(1).sum() for *_, people in self._pieces) < FEWEST_TOKENS:
             self._pieces = []
-            warn("Hardly anyone is in the held-out data, so there is no validation and the last weights are kept")
+            warn("Hardly anyone is in the held-out data, so there is no validation and the error ellipses are a guess")
 
     def error_m(self, objective: FastObjective) -> float | None:
         """The error of position for each person who is there or is said to be. Sets the network's two scales."""
@@ -58,7 +59,7 @@ class Validation:
                 offsets += list(places[token, said[rows], :2] - true[columns])
                 scatters += list(scatter[token, said[rows]])
         if len(residuals) >= FEWEST_TOKENS:
-            objective.network.usual_residual.fill_(float(np.sqrt(np.mean(residuals))))
+            objective.network.usual_residual.fill_(max(float(np.sqrt(np.mean(residuals))), LEAST_RESIDUAL_M))
         if offsets:
             deviations = squared_deviations(torch.from_numpy(np.stack(offsets)), torch.from_numpy(np.stack(scatters)))
             error_scale.fill_(float(deviations.quantile(ELLIPSE_SHARE) / ELLIPSE_DEVIATIONS) ** 0.5)
