@@ -97,7 +97,8 @@ def test_a_cut_file_is_named(trained, tmp_path, name):
     [
         (lambda card: card.update(version=VERSION + 1), f"format version {VERSION + 1}.*upgrade"),
         (lambda card: card["network"].update(width=10**6), "width"),
-        (lambda card: card["network"].update(width=32), "does not hold the weights"),
+        (lambda card: card["network"].update(width=32), "does not match the settings"),
+        (lambda card: card["network"].update(body_points=50), "does not hold the weights"),
         (lambda card: card["network"].update(people=0), "model.json: is damaged"),
         (lambda card: card.update(sites=["a", "b"]), "does not match"),
         (lambda card: card["network"].update(rate_hz=50), "does not match the settings"),

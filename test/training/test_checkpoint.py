@@ -29,7 +29,7 @@ def saved(checkpoint, folder):
 def test_the_authors_checkpoint_gives_their_output(shared, tmp_path):
     assert not import_checkpoint(shared / "authors-checkpoint/checkpoint.pth", tmp_path / "model", []).metric
     model, expected = load(tmp_path / "model", "float32"), np.load(shared / "authors-checkpoint/expected.npz")
-    np.testing.assert_allclose(model.runner(expected["input"][0]), expected["output"][0], atol=1e-5)
+    np.testing.assert_allclose(model.runner(expected["input"][0])[0], expected["output"][0], atol=1e-5)
 
 
 def test_real_frames_get_the_authors_preprocessing(shared, checkpoint, tiny, tmp_path):

@@ -16,7 +16,7 @@ from csi2pc_model.training.settings import choose_settings, read_settings_file
 from csi2pc_model.training.train import train
 
 STORED = Path(__file__).parents[1] / "stored"
-RADIO = {"radio": "esp32", "receivers": 3}
+RADIO = {"receivers": 3}
 TEACHERS = {1: {"teacher": "positions"}, 2: {"teacher": "tilted", "transforms": False}}
 
 

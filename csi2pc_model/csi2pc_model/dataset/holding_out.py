@@ -17,6 +17,7 @@ PART_SHARE = 0.15  # of each recording, where none can be spared whole
 PART_STARTS = 6  # that are tried
 GAP_NS = 500_000_000  # left unused on each side of a part
 NEAR_M, COVERED_SHARE = 0.5, 0.9  # training must still come this near to that share of the held-out places
+FEWEST_PLACES = 10  # held-out parts that show fewer say too little to be worth their loss
 MOST_FRAMES = 300  # of a recording, whose places are compared
 
 Places = NDArray[np.floating]  # (person, x and y and a third value that sets different counts of people far apart)
@@ -97,4 +98,6 @@ def hold_out(recordings: Sequence[Pairs]) -> tuple[list[Pairs], list[Pairs]]:
         rests, parts = _parts(takes)
         train += rests
         held += parts
+    if sum(len(_places(part)) for part in held) < FEWEST_PLACES:
+        return list(recordings), []
     return train, held

@@ -72,6 +72,8 @@ def find_header(file: Path) -> Header | None:
     """The line that names the columns time, x and y. A file with none is no table of positions."""
     with suppress(OSError, csv.Error), file.open(encoding="utf-8-sig", errors="replace") as text:
         for line_number, line in enumerate(text.read(HEADER_BYTES).split("\n")[:HEADER_LINES], 1):
+            if "x" not in line.lower():  # spares splitting the long lines of a capture
+                continue
             for delimiter in DELIMITERS:
                 columns = header_columns(next(csv.reader([line], delimiter=delimiter), []))
                 if columns:
