@@ -14,6 +14,7 @@ ANKLE_M, KNEE_M, HEADROOM_M = 0.1, 0.6, 2.3
 HEIGHTS_M = (1.3, 2.1)
 WIDTHS_M = (0.25, 0.85)
 LEAST_POINTS = 30
+GLIMPSED_SHARE = 0.2  # a take that shows this much of a shape has it too, with the rest hidden behind someone
 
 
 def standing_shapes(room: Points) -> list[Points]:
@@ -37,6 +38,6 @@ def standing_shapes(room: Points) -> list[Points]:
 
 def is_visitor(shape: Points, room: Points, other_rooms: Sequence[Points]) -> bool:
     """Whether most of the other takes that show the same room lack the shape."""
-    lacking = [other for other in other_rooms if near(shape, other, 0.1).mean() < 0.5]
+    lacking = [other for other in other_rooms if near(shape, other, 0.1).mean() < GLIMPSED_SHARE]
     having = len(other_rooms) - len(lacking)
     return sum(room_overlap(room, other) >= SAME_ROOM_SHARE for other in lacking) > having
