@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import open3d
@@ -112,3 +113,10 @@ def test_a_card_that_does_not_fit_is_refused(trained, tmp_path, change, message)
     file.write_text(json.dumps(card))
     with pytest.raises(InputError, match=message):
         load(file.parent)
+
+
+def test_a_model_loads_where_the_cache_cannot_be_written(monkeypatch, tmp_path):
+    (tmp_path / "cache").write_text("a file, so that no folder can be made under it")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    stored = Path(__file__).parents[1] / "stored"
+    assert load(stored / "model_v3_fast").predict(list(read_csi(stored / "bag_v1"))).shape == (64, 3)

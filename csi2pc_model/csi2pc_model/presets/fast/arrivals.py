@@ -32,7 +32,7 @@ class Arrivals:
         self._sure_tokens = np.where(waiting & (confidence > SURE), self._sure_tokens + 1, 0)
         self._still_tokens = np.where(waiting & (speeds < SLOWEST_M_S), self._still_tokens + 1, 0)
         if motion > ARRIVING:
-            for track in sorted(np.flatnonzero(waiting), key=lambda track: -confidence[track]):
+            for track in sorted(np.flatnonzero(waiting).tolist(), key=lambda track: -confidence[track]):
                 self.believed[track] = not self.believed.any() or self._is_another(track, places)
         return ~self.believed & self.believed.any() & (self._still_tokens > self._settings.tokens_in(DROPPED_S))
 

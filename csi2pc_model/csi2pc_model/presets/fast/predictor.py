@@ -104,7 +104,7 @@ class FastPredictor:
         tracks, bodies = [], []
         for person_id, row, body in zip(self._ids, run.people, run.bodies, strict=True):
             velocity = np.append(row[VELOCITY], np.float32(0))
-            covariance = np.diag(np.float32([0, 0, HEIGHT_ERROR_M**2]))
+            covariance = np.diag(np.array([0, 0, HEIGHT_ERROR_M**2], np.float32))
             covariance[:2, :2] = run.trust.widened(row[COVARIANCE].reshape(2, 2))
             posture = POSTURES[row[POSTURE].argmax()]
             place = np.append(row[PLACE], body[:, 2].mean()) + velocity * ahead_s
