@@ -21,7 +21,7 @@ from csi2pc_model.presets.fast.site_arrays import learn_directions, learn_from_s
 from csi2pc_model.presets.fast.validation import Validation
 from csi2pc_model.reporting import warn
 
-STEPS_A_TOKEN, STEPS_RANGE = 0.5, (1000, 4000)
+STEPS_A_TOKEN, STEPS_RANGE = 0.5, (1000, 2500)  # the most that two cores take in under ten minutes
 WEIGHT_DECAY = 0.1
 WARM_UP, COOL_DOWN = 0.05, 0.6  # shares of the run
 WITHOUT_COVARIANCES = 0.15  # of clips, so that the spectra alone can place a person
