@@ -99,3 +99,11 @@ def test_a_second_person_must_come_through_the_door_or_be_sure_for_a_while():
 
 def test_nobody_is_believed_in_until_something_moves():
     assert believed(6, 5, motion=0.2)[0] == [False, False]
+
+
+@pytest.mark.parametrize(("confidence", "x", "kept"), [(0.99, 0.5, True), (0.7, 3.0, True), (0.7, 0.5, False)])
+def test_someone_who_stops_at_the_door_while_in_doubt_has_left(confidence, x, kept):
+    arrivals, place = Arrivals(np.zeros((1, 2)), FastSettings(people=1)), np.array([[x, 0.0]])
+    arrivals.update(np.array([0.99]), place, np.ones(1), motion=1.0)
+    forgotten = [arrivals.update(np.array([confidence]), place, np.zeros(1), motion=0.0)[0] for _ in range(20)]
+    assert (arrivals.believed[0], any(forgotten)) == (kept, not kept)
