@@ -46,3 +46,14 @@ def test_an_empty_scan_is_dropped_but_no_positions_mean_nobody():
     placer.add(Scan(START + 2 * MS, nothing), "lidar", 2 * MS)
     assert [item.frame_id for item in placer.ready()] == ["room"]
     assert placer.drops.counts == {NO_CLOCK: 1, NO_RETURNS: 1}
+
+
+def test_the_first_scan_of_a_robot_that_sets_off_waits_for_its_transform():
+    placer = Placer("odom")
+    placer.add_csi_stamp(START, 0)
+    placer.history.add(START, Transform("odom", "laser", (0, 0, 0)))
+    placer.add(Scan(START + 25 * MS, np.float32([[4.95, 0, 0]])), "laser", 25 * MS)
+    assert not placer.ready()
+    placer.history.add(START + 50 * MS, Transform("odom", "laser", (0.1, 0, 0)))
+    (placed,) = placer.ready()
+    assert placed.observation.points[0, 0] == pytest.approx(5)

@@ -108,6 +108,8 @@ def test_a_player_that_fails_ends_the_trainer_and_one_that_plays_ends_with_it(gr
     for failing in (True, False):
         trainer = graph.start("trainer", bag=bag, rate=0.1, model=tmp_path / "model")
         graph.status("trainer", "of the bag")
+        topic = f"{graph.namespace}/replay_{trainer.popen.pid}/csi"
+        graph.wait(lambda topic=topic: graph.node.count_publishers(topic))
         (player,) = graph.wait(psutil.Process(trainer.popen.pid).children)
         player.kill() if failing else trainer.stop()
         assert ended(graph, trainer) == failing and ("ros2 bag play stopped" in trainer.log) == failing

@@ -12,6 +12,7 @@ from csi2pc_model.truth.teachers import in_frame
 from csi2pc_model.truth.transforms import TransformHistory
 
 WAIT_NS = 2_000_000_000  # for the packets or the transform that an observation needs, which may be on a slower path
+TF_LATE_NS = 200_000_000  # how long /tf usually takes to show that something has begun to move
 MAX_STAMP_NS = 2**31 * 10**9  # what a ROS 2 stamp can hold
 
 NO_CLOCK = "there is no CSI to place it in time by"
@@ -77,6 +78,8 @@ class Placer:
         ready = []
         while self._without_transform:
             waiting = self._without_transform[0]
+            if wait and self._may_have_set_off(waiting.placed):
+                break
             placed = self._in_frame(waiting)
             if placed is None and wait and not self._has_waited(waiting.placed):
                 break
@@ -122,6 +125,12 @@ class Placer:
         if self.history.joins(own_frame, target):
             return f"/tf has no transform from {own_frame!r} to {target!r} at its stamp"
         return f"there is no transform from {own_frame!r} to {target!r} on /tf_static or /tf"
+
+    def _may_have_set_off(self, placed: Placed) -> bool:
+        """A transform that has never changed is taken to hold at any time, so its first change must be waited for."""
+        frame = placed.frame_id
+        has_stood_still = not self.history.is_static(frame) and not self.history.has_moved(frame)
+        return has_stood_still and abs(self._now_ns - placed.arrival_ns) < TF_LATE_NS
 
     def _has_waited(self, placed: Placed) -> bool:
         return abs(self._now_ns - placed.arrival_ns) >= WAIT_NS
