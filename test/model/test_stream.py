@@ -55,6 +55,10 @@ def test_a_jump_in_time_starts_afresh(model, walk, jump_s):
     assert model.estimate(walk + empty).tracks == run(model, walk + empty)[-1].tracks == []
 
 
+def test_a_loop_of_a_recording_gives_what_its_first_playing_does(model, walk):
+    np.testing.assert_allclose(run(model, walk + walk, each=1)[-1].points, model.predict(walk), atol=1e-5)
+
+
 def test_someone_who_stays_is_kept_and_someone_who_leaves_is_gone(model):
     scenario = Scenario(subject=3, action="stand", seconds=100)
     estimates = run(model, list(simulate(scenario).packets()))

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 
-from csi2pc_model.csi.clocks import JumpWatch
+from csi2pc_model.csi.clocks import JUMP_NS, JumpWatch
 from csi2pc_model.csi.packet import Packet, Stream
 from csi2pc_model.csi.streams import Trace, best_match, by_stream, choose_streams, empty_trace, stack, usable
 from csi2pc_model.dataset.pairing import SILENT_NS
@@ -17,6 +17,7 @@ class Sorter:
     def __init__(self, wanted: Sequence[Stream]) -> None:
         self._wanted = wanted
         self._watches: defaultdict[str, JumpWatch] = defaultdict(JumpWatch)
+        self._previous: dict[str, Packet] = {}  # each receiver's
         self._counts = Counter[Stream]()
         self._heard_ns: dict[Stream, int] = {}
 
@@ -28,8 +29,11 @@ class Sorter:
             if self._watches[packet.receiver].jumped(packet.stamp_ns):
                 self._watches.clear()
                 self._heard_ns.clear()
-                kept, jumped = [], True
+                # A jump is believed only at a receiver's second packet, so the first ones have already passed.
+                kept = [first for first in self._previous.values() if abs(first.stamp_ns - packet.stamp_ns) < JUMP_NS]
+                jumped = True
             kept.append(packet)
+            self._previous[packet.receiver] = packet
         return kept, jumped
 
     def traces(self, packets: Sequence[Packet]) -> list[Trace]:
