@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from csi2pc_model.dataset.pairs import Pairs
 from csi2pc_model.dataset.sites import Site
+from csi2pc_model.errors import InputError
 from csi2pc_model.files import cache_folder
 from csi2pc_model.presets.fast.echo import Echo, EchoReader, Tokeniser
 from csi2pc_model.presets.fast.labels import label_tokens
@@ -20,6 +21,7 @@ from csi2pc_model.runtime.runner import Array
 
 READ_AT_ONCE_NS = 5_000_000_000
 GAP_NS = 3_000_000_000  # without truth, which ends a stretch
+LARGEST_MAPPING = 32 << 20  # bytes, unless one array needs more
 LEAD_IN_NS = 5_000_000_000  # of CSI from before a stretch's first truth
 
 
@@ -38,14 +40,23 @@ class _Disk:
 
     def __init__(self) -> None:
         self._free: NDArray[np.uint8] = np.empty(0, np.uint8)
+        self._mapped = 0  # bytes
+
+    def _grow(self, least: int) -> None:
+        """Each mapping holds a file open, so it is as large as all before it, and serves many arrays."""
+        size, folder = max(least, min(self._mapped, LARGEST_MAPPING)), cache_folder("stretches")
+        with tempfile.TemporaryFile(dir=folder) as file:
+            try:  # a mapped page that finds the disk full would kill the process with no message
+                os.posix_fallocate(file.fileno(), 0, size)
+            except OSError as error:
+                raise InputError(folder, str(error.strerror)) from error
+            self._free = np.asarray(np.memmap(file, np.uint8, "r+"))
+        self._mapped += size
 
     def keep(self, array: NDArray[Any]) -> NDArray[Any]:
         size = math.ceil(array.nbytes / 64) * 64
-        if size > len(self._free):  # one mapping serves many arrays, since each holds a file open
-            with tempfile.TemporaryFile(dir=cache_folder("stretches")) as file:
-                # A mapped page that finds the disk full would kill the process with no message.
-                os.posix_fallocate(file.fileno(), 0, max(size, 32 << 20))
-                self._free = np.asarray(np.memmap(file, np.uint8, "r+"))
+        if size > len(self._free):
+            self._grow(size)
         kept, self._free = self._free[: array.nbytes].view(array.dtype).reshape(array.shape), self._free[size:]
         kept[...] = array
         return kept
