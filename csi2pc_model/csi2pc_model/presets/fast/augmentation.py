@@ -17,7 +17,7 @@ from csi2pc_model.presets.fast.dataset import Stretch
 from csi2pc_model.presets.fast.echo import Echo
 from csi2pc_model.presets.fast.features import HISTORY
 from csi2pc_model.presets.fast.other_days import DAYS, day_matrices
-from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
+from csi2pc_model.presets.fast.settings import RECEIVERS_FOR_DOPPLER, WALKING_M_S, FastSettings
 from csi2pc_model.runtime.runner import Array
 
 CLIP_TOKENS = 96
@@ -38,8 +38,20 @@ VANISHED = 0.1  # only where nobody leaves in the data
 JOINED = 0.25
 CROWDED = 0.04
 EMPTIED = 0.04
-ON_ANOTHER_DAY = 0.4
 LOSSY = 0.15
+
+
+class Hardening(NamedTuple):
+    """How far the network is kept from relying on the covariances, which break when the room changes."""
+
+    on_another_day: float  # the share of clips
+    without_covariances: float  # the share of clips, so that the spectra alone can place a person
+    dropped: float  # the share of the other clips' covariances
+    blur: float  # the noise on each value
+
+
+# With few receivers only the covariances place a person, and a changed room is withheld, so more would cost accuracy.
+HARD, GENTLE = Hardening(0.4, 0.15, 0.3, 0.4), Hardening(0.1, 0.0, 0.1, 0.2)
 
 
 class Clip(NamedTuple):
@@ -55,6 +67,7 @@ class Sampler:
         self, stretches: Sequence[Stretch], sites: Sequence[Site], streams: Sequence[Stream], settings: FastSettings
     ) -> None:
         self._stretches, self._settings = stretches, settings
+        self.hardening = HARD if len(streams) >= RECEIVERS_FOR_DOPPLER else GENTLE
         self._lengths = np.array([stretch.known.sum() for stretch in stretches])
         self._site_of = np.array([stretch.site for stretch in stretches])
         self._slots = (HISTORY - 1 + CLIP_TOKENS) * settings.token_slots
@@ -83,7 +96,7 @@ class Sampler:
         if rng.random() < EMPTIED:
             silence = self._noise(clip.site, rng) * np.float32(rng.uniform(0.5, 2))
             clip = clip._replace(echo=silence, people=clip.people[:, :0])
-        if rng.random() < ON_ANOTHER_DAY:
+        if rng.random() < self.hardening.on_another_day:
             clip = self._on_another_day(clip, rng)
         return clip._replace(echo=self._received(clip, rng))
 

@@ -9,6 +9,7 @@ from csi2pc_model.presets.common.settings import TransformerSettings
 
 MOST_PEOPLE = 4
 WALKING_M_S = 0.3
+RECEIVERS_FOR_DOPPLER = 3  # with fewer, any Doppler shifts fit some movement, so they alone cannot place a person
 
 # What the network says of a person, and in how many numbers.
 DESCRIPTION = {

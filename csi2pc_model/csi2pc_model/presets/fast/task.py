@@ -24,8 +24,6 @@ from csi2pc_model.reporting import warn
 STEPS_A_TOKEN, STEPS_RANGE = 0.5, (1000, 2500)  # the most that two cores take in under ten minutes
 WEIGHT_DECAY = 0.1
 WARM_UP, COOL_DOWN = 0.05, 0.6  # shares of the run
-WITHOUT_COVARIANCES = 0.15  # of clips, so that the spectra alone can place a person
-DROPPED, BLUR = 0.3, 0.4  # the share of a clip's other covariances that is dropped, and the noise on each value
 MOVING_M_S = 0.15
 JUST_STOPPED_TOKENS = 11  # how someone came to rest shows their posture for this long; an odd number
 SETTLING_TOKENS = 16  # a clip's first tokens count less, since the network has yet to find the people
@@ -76,7 +74,7 @@ class FastTask:
         self._sampler = Sampler(stretches, sites, streams, settings)
         self._shadows = sites[0].learned["shadows"]
         values = settings.batch_size * CLIP_TOKENS * len(streams) * feature_count(settings.directions)
-        self._blur = np.random.default_rng(0).standard_normal(2 * values, np.float32) * np.float32(BLUR)
+        self._blur = np.random.default_rng(0).standard_normal(2 * values, np.float32) * self._sampler.hardening.blur
         held_out = [(pairs, nearest_site(sites, pairs.window_at(-1, 3))) for pairs in data.validation]
         self._validation = Validation(read_stretches(held_out, sites, settings), self._shadows, settings)
 
@@ -120,9 +118,10 @@ class FastTask:
 
     def _disturb(self, covariances: NDArray[np.float32], rng: np.random.Generator) -> None:
         """Drop and blur them (clip, token, receiver, feature), in place, or the network would learn each by heart."""
-        shape = covariances.shape
-        kept = (rng.random((*shape[:3], 1)) > DROPPED) * (rng.random((shape[0], 1, 1, 1)) > WITHOUT_COVARIANCES)
-        covariances *= kept / np.float32(1 - DROPPED)
+        shape, hardening = covariances.shape, self._sampler.hardening
+        kept_tokens = rng.random((*shape[:3], 1)) > hardening.dropped
+        kept_clips = rng.random((shape[0], 1, 1, 1)) > hardening.without_covariances
+        covariances *= (kept_tokens & kept_clips) / np.float32(1 - hardening.dropped)
         start = rng.integers(len(self._blur) - covariances.size)
         covariances += self._blur[start : start + covariances.size].reshape(shape)
 

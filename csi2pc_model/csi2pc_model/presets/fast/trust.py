@@ -5,11 +5,10 @@ from collections import deque
 import numpy as np
 
 from csi2pc_model.dataset.sites import Site
-from csi2pc_model.presets.fast.settings import FastSettings
+from csi2pc_model.presets.fast.settings import RECEIVERS_FOR_DOPPLER, FastSettings
 from csi2pc_model.runtime.runner import Array
 
 CHANNEL_S = 8.0  # a change of the channel that lasts this long is no passer-by's shadow
-RECEIVERS_TO_CHECK = 3  # with fewer, any Doppler shifts fit some movement, so a changed channel cannot be checked
 SURPRISE_S = 3.0
 LOST_SURPRISE = 2.2  # against the held-out data's: the movement does not fit this room
 WIDENING_SURPRISE = 1.3  # from which ellipses grow
@@ -46,7 +45,7 @@ class Trust:
         if not self._changes:
             return 0.0
         change = float(np.median(np.min(self._changes, axis=0)))
-        if len(self._limits) < RECEIVERS_TO_CHECK:
+        if len(self._limits) < RECEIVERS_FOR_DOPPLER:
             return change
         return min(change, self._surprise**0.5 / LOST_SURPRISE)
 
