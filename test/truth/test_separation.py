@@ -132,3 +132,15 @@ def test_real_scans_repeated_with_noise_show_nobody(shared):
         scans.append(Scan(number * 10**8, np.float32(points + rng.normal(0, 0.015, points.shape))))
     truth = find_truth(lambda: scans)
     assert not any(moment.people for moment in truth.moments) and len(truth.room) > 5000
+
+
+def test_someone_who_shows_behind_a_wall_is_not_in_the_room():
+    _, scans, _ = take(teacher="spinning", action="visit", seconds=10)
+    truth = find_truth(lambda: scans)
+    moments, wall_y = list(truth.moments), np.quantile(truth.room[:, 1], 0.99)
+    mirrored = []
+    for scan, moment in zip(scans, moments, strict=True):
+        images = [person.points * np.float32([1, -1, 1]) + np.float32([0, 2 * wall_y, 0]) for person in moment.people]
+        mirrored.append(scan._replace(points=np.concatenate([scan.points, *images])))
+    counts = [len(moment.people) for moment in find_truth(lambda: mirrored).moments]
+    assert max(counts) == 1 and np.mean(np.equal(counts, [len(moment.people) for moment in moments])) > 0.98

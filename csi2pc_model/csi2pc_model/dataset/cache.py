@@ -29,7 +29,7 @@ from csi2pc_model.reporting import progress
 from csi2pc_model.truth.separation import find_truth
 from csi2pc_model.truth.truth import NO_POINTS, Truth
 
-VERSION = (version("csi2pc_model"), 8)  # raise the number when a reader or an entry changes within a release
+VERSION = (version("csi2pc_model"), 9)  # raise the number when a reader or an entry changes within a release
 
 
 class Entry:

@@ -22,6 +22,7 @@ EXIT_M = 0.7
 CLEAR_M = 0.15
 STIRRING_M = 0.1
 COLUMN_M = 0.25
+ALONG_WALL_M, ON_WALL_M = 0.4, 0.25
 
 
 class Survey:
@@ -63,7 +64,7 @@ class Survey:
         points = self._off(self.levelled(scan))
         if self.moving:
             points = points[np.linalg.norm((points - self._origin(scan))[:, :2], axis=1) > ROBOT_RADIUS_M]
-        return points
+        return points[~self._behind_a_wall(points)]
 
     def in_the_open(self, points: Points) -> Points:
         """Those that cannot be the room's strays, nor a piece of it that someone's shadow had covered."""
@@ -75,6 +76,17 @@ class Survey:
         """Whether someone here could walk out of sight: at the edge of what is seen, or by a wall."""
         beyond_edge = (self._edges @ (*place[:2], 1)).max()
         return bool(beyond_edge > -EXIT_M or self._walls.query(place[:2])[0] < EXIT_M)
+
+    def _behind_a_wall(self, points: Points) -> Mask:
+        """Those outside all that is seen, with a wall in between, as in a mirror or through a window."""
+        beyond_edges = points[:, :2] @ self._edges[:, :2].T + self._edges[:, 2]  # (point, edge)
+        beyond_m, outward = beyond_edges.max(axis=1), self._edges[beyond_edges.argmax(axis=1), :2]
+        behind = beyond_m > 0
+        on_edge = (points[:, :2] - outward * beyond_m[:, None])[behind]
+        along = outward[behind, ::-1] * (ALONG_WALL_M, -ALONG_WALL_M)
+        to_wall_m = [self._walls.query(on_edge + side * along)[0] for side in (-1, 0, 1)]
+        behind[behind] = np.max(to_wall_m, axis=0) < ON_WALL_M
+        return behind
 
     def _map(self, scans: Sequence[Scan], sample: Sample) -> list[Points]:
         """Map the room as it is levelled now. Gives the clouds that are spread over the take."""
