@@ -23,6 +23,7 @@ from csi2pc_model.truth.tracks import middle
 from csi2pc_model.truth.truth import Person
 from csi2pc_model.truth.voxels import near
 
+READ_AT_ONCE_NS = 5_000_000_000  # of a recording, which bounds memory
 MOST_WITNESSES = 8
 
 

@@ -9,10 +9,8 @@ from scipy.spatial.distance import cdist
 from csi2pc_model.evaluation import metrics
 from csi2pc_model.evaluation.frames import DrawnFrame, TrueFrame
 from csi2pc_model.evaluation.metrics import MISSED_M, MISSED_SHAPE_M, Match
-from csi2pc_model.presets.common.prediction import Track
+from csi2pc_model.presets.common.prediction import CHI_SQUARE_95, Track
 from csi2pc_model.truth.scan import Points
-
-CHI_SQUARE_95 = 5.991  # the squared Mahalanobis distance that holds 95% of a normal distribution in two dimensions
 
 Figures = dict[str, float]
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from csi2pc_model.choices import Precision
 from csi2pc_model.csi.packet import Packet
-from csi2pc_model.dataset.pairs import Pairs
+from csi2pc_model.dataset.pairs import READ_AT_ONCE_NS, Pairs
 from csi2pc_model.model.card import CARD_FILE
 from csi2pc_model.model.folder import ModelFolder, read_folder
 from csi2pc_model.model.stream import Estimate, EstimateStream
@@ -18,8 +18,6 @@ from csi2pc_model.presets.registry import source_files
 from csi2pc_model.runtime.fastest import make_runner
 from csi2pc_model.runtime.runner import as_batch
 from csi2pc_model.truth.scan import Points
-
-READ_AT_ONCE_NS = 5_000_000_000  # of a recording, which bounds memory
 
 
 class Model:

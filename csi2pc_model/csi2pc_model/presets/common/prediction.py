@@ -10,6 +10,7 @@ from csi2pc_model.runtime.runner import Array, Arrays
 from csi2pc_model.truth.posture import Posture
 from csi2pc_model.truth.scan import Points
 
+CHI_SQUARE_95 = 5.991  # the squared Mahalanobis distance that holds 95% of a normal distribution in two dimensions
 UNKNOWN_COVARIANCE = np.full((3, 3), np.nan, np.float32)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csi2pc_model.dataset.pairs import Pairs
+from csi2pc_model.dataset.pairs import READ_AT_ONCE_NS, Pairs
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import cache_folder
@@ -19,7 +19,6 @@ from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.reporting import progress
 from csi2pc_model.runtime.runner import Array
 
-READ_AT_ONCE_NS = 5_000_000_000
 GAP_NS = 3_000_000_000  # without truth, which ends a stretch
 LARGEST_MAPPING = 32 << 20  # bytes, unless one array needs more
 LEAD_IN_NS = 5_000_000_000  # of CSI from before a stretch's first truth

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from csi2pc_model.presets.common.prediction import CHI_SQUARE_95
 from csi2pc_model.presets.fast.dataset import Stretch
 from csi2pc_model.presets.fast.features import token_features, with_history
 from csi2pc_model.presets.fast.loss import FastObjective, squared_deviations
@@ -19,7 +20,6 @@ PIECE_TOKENS = 600  # a longer stretch is run in pieces, since attention's memor
 FEWEST_TOKENS = 10  # with someone there
 MISCOUNT_PENALTY_M = 1.0  # what a missed or invented person adds to the error
 LEAST_RESIDUAL_M = 0.1  # routes that are learnt by heart give less, against which any harmless change would look large
-ELLIPSE_SHARE, ELLIPSE_DEVIATIONS = 0.95, 5.991  # chi-squared with two degrees of freedom
 
 
 class Validation:
@@ -62,5 +62,5 @@ class Validation:
             objective.network.usual_residual.fill_(max(float(np.sqrt(np.mean(residuals))), LEAST_RESIDUAL_M))
         if offsets:
             deviations = squared_deviations(torch.from_numpy(np.stack(offsets)), torch.from_numpy(np.stack(scatters)))
-            error_scale.fill_(float(deviations.quantile(ELLIPSE_SHARE) / ELLIPSE_DEVIATIONS) ** 0.5)
+            error_scale.fill_(float(deviations.quantile(0.95) / CHI_SQUARE_95) ** 0.5)
         return float(np.mean(errors)) if errors else None
