@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 Spelling = Callable[[str], str]  # from an option's name in the core to what this interface's users type
 
 LOG_EVERY_S = 10.0
+FLAGS = {"start_from": "--from", "lidar_topic": "--truth"}  # those not spelt as the core's option is
 
 
 def show(*lines: object) -> None:
@@ -25,7 +26,7 @@ def say(*lines: object) -> None:
 
 
 def as_flag(option: str) -> str:
-    return "--from" if option == "start_from" else f"--{option.replace('_', '-')}"
+    return FLAGS.get(option, f"--{option.replace('_', '-')}")
 
 
 def with_option(text: object, option: str, spell: Spelling = as_flag) -> str:

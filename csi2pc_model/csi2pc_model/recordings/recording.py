@@ -12,7 +12,9 @@ from typing import NamedTuple
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.csi.streams import Trace, in_traces
 from csi2pc_model.errors import InputError
+from csi2pc_model.radios.rig import Placement
 from csi2pc_model.recordings.options import DEFAULTS, ReadOptions
+from csi2pc_model.recordings.placement import placement_by
 from csi2pc_model.recordings.warnings import nothing_read
 from csi2pc_model.reporting import progress
 from csi2pc_model.truth.scan import Matrix, Observation, Scan
@@ -69,6 +71,13 @@ class Recording(ABC):
     def moving_transforms(self) -> Iterator[TimedTransforms]:
         """What /tf said. The observations have been moved by it already."""
         return iter(())
+
+    def placement(self, receivers: Iterable[str], frame: str = "") -> Placement:
+        """Where the transmitter and the named receivers stand, by /tf_static or the rig file.
+
+        With no `frame`, the places are in the truth's frame if the transforms lead there, and else in their own.
+        """
+        return placement_by(self.transforms, receivers, frame, preferred=self.frame_id if self.teacher else "")
 
     def traces(self, show_progress: bool = False) -> Iterator[Trace]:
         """The packets as a succession of short arrays."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.files import staged
 from csi2pc_model.processes import parallel_map
+from csi2pc_model.radios.rig import TRANSMITTER_FRAME
 from csi2pc_model.recordings.bag_writer import write_bag
 from csi2pc_model.recordings.recording import Labels, MemoryRecording, Recording
 from csi2pc_model.reporting import progress
@@ -68,7 +69,7 @@ def static_transforms(scenario: Scenario) -> tuple[Transform, ...]:
         transforms.append(Transform.from_matrix(parent, frame, mounting(scenario.teacher, room)))
     if scenario.has_odometry:
         transforms.append(Transform("room", "odom", (0.0, 0.0, 0.0)))
-    transforms.append(Transform("room", "transmitter", tuple(room.transmitter.tolist())))
+    transforms.append(Transform("room", TRANSMITTER_FRAME, tuple(room.transmitter.tolist())))
     for index in range(scenario.receivers):
         transforms.append(Transform("room", receiver_frame(index), tuple(room.receivers[index].tolist())))
     return tuple(transforms)
