@@ -150,15 +150,15 @@ def udp_packet(payload, link=b"\xff" * 6 + b"NEXMON\x08\0"):
     return link + bytes(dpkt.ip.IP(src=b"\n\n\n\n", dst=b"\xff" * 4, p=17, data=udp))
 
 
-def pcap(datagrams, writer=dpkt.pcap.Writer, step_s=0.001, **link):
-    return pcap_of_frames([udp_packet(datagram, **link) for datagram in datagrams], writer, step_s)
+def pcap(datagrams, writer=dpkt.pcap.Writer, step_s=0.001, start_s=1_600_000_000, **link):
+    return pcap_of_frames([udp_packet(datagram, **link) for datagram in datagrams], writer, step_s, start_s)
 
 
-def pcap_of_frames(frames, writer=dpkt.pcap.Writer, step_s=0.001):
+def pcap_of_frames(frames, writer=dpkt.pcap.Writer, step_s=0.001, start_s=1_600_000_000):
     out = io.BytesIO()
     file = writer(out)
     for index, frame in enumerate(frames):
-        file.writepkt(frame, 1_600_000_000 + index * step_s)
+        file.writepkt(frame, start_s + index * step_s)
     return out.getvalue()
 
 

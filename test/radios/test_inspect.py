@@ -7,6 +7,9 @@ import pytest
 from radios.builders import FFT_64, MAC, STREAMS, esp32, esp_bins, nexmon, noise, pcap, span
 from recordings.builders import mmfi_action
 
+from csi2pc_model.simulation.scenario import Scenario
+from csi2pc_model.simulation.simulate import write_simulated
+
 
 def inspect(csi2pc, *arguments):
     return json.loads(csi2pc("inspect", *arguments, "--json").stdout)
@@ -41,6 +44,15 @@ def test_a_pcap_on_standard_input():
     )
     found = json.loads(done.stdout)
     assert (found["format"], found["packets"], found["rate_hz"]) == ("nexmon", 200, 64)
+
+
+def test_motion_is_given_for_each_recording_and_for_all(csi2pc, tmp_path):
+    settings = {"radio": "esp32", "seconds": 5, "diffuse": 0.5, "teacher": "positions"}
+    takes = [Scenario(action=action, **settings) for action in ("empty", "walk")]
+    write_simulated(tmp_path / "takes", takes)
+    found = inspect(csi2pc, tmp_path / "takes")
+    empty, walk = (each["motion_share"] for each in found["recordings"])
+    assert empty == 0 and walk > 0.9 and found["motion_share"] == pytest.approx(walk / 2, abs=0.02)
 
 
 def test_a_silent_live_source_fails_with_advice(csi2pc, tmp_path):

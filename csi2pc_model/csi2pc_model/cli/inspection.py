@@ -8,8 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from csi2pc_model.cli.live_view import StatusLine, motion_bar, stop_signals
 from csi2pc_model.cli.terminal import with_option
 from csi2pc_model.cli.truth_check import check_truth, pairing_findings
+from csi2pc_model.csi.motion import VERDICTS_HZ, MotionDetector
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.csi.streams import usable_stamps
 from csi2pc_model.dataset.pairing import pair_scans
@@ -17,8 +19,11 @@ from csi2pc_model.errors import InputError
 from csi2pc_model.processes import parallel_map
 from csi2pc_model.radios.check import SignalCheck
 from csi2pc_model.radios.findings import Finding
+from csi2pc_model.radios.links import is_live
 from csi2pc_model.radios.live import LiveSource
+from csi2pc_model.radios.live_rig import LiveRig
 from csi2pc_model.radios.options import Options, advised_option
+from csi2pc_model.radios.rig import is_rig_file, read_rig
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import open_recordings
 from csi2pc_model.recordings.recording import Recording
@@ -46,22 +51,53 @@ def inspect_model(folder: Path) -> Inspection:
     for file in folder.glob("[!.]*.safetensors"):
         checked_arrays(file)
     verdict = "fit to use, in the rooms and with the radio placements that it was trained on"
-    fields = {"format": "model", **dict.fromkeys(TOTALS, 0), "fit": True, "verdict": verdict}
+    fields = {"format": "model", **dict.fromkeys(TOTALS, 0), "motion_share": None, "fit": True, "verdict": verdict}
     return Inspection(fields | card.model_dump(mode="json"), ["format: model", *card.lines(), f"verdict: {verdict}"])
 
 
-def inspect_live(source: str, options: Options, seconds: float) -> Inspection:
-    check, deadline = SignalCheck(with_option), time.monotonic() + seconds
-    # A file piped in arrives all at once, so there the radio's own stamps say more than the host's.
-    with closing(LiveSource(source, options, None if source == "-" else time.time_ns)) as live:
-        while not live.ended and (left_s := deadline - time.monotonic()) > 0:
-            for packet in live.read(min(left_s, 0.1)):
+def open_live(source: str, options: Options) -> LiveSource | LiveRig | None:
+    """The radio or the rig of radios that `source` names, if it is live."""
+    if is_live(source):
+        # A file piped in arrives all at once, so there the radio's own stamps say more than the host's.
+        return LiveSource(source, options, None if source == "-" else time.time_ns)
+    if is_rig_file(Path(source)):
+        rig = read_rig(source)
+        if not all(receiver.is_file for receiver in rig.receivers.values()):
+            return LiveRig(rig)
+    return None
+
+
+def inspect_live(source: str, live: LiveSource | LiveRig, seconds: float) -> Inspection:
+    """Shows the motion while it listens. Ctrl-C ends that early, and still gives the report."""
+    check, motion, deadline = SignalCheck(with_option), MotionDetector(), time.monotonic() + seconds
+    packets_came = False
+    with closing(live), stop_signals() as stop, StatusLine() as status:
+        while not live.ended and not stop.is_set() and (left_s := deadline - time.monotonic()) > 0:
+            packets = live.read(min(left_s, 0.1))
+            for packet in packets:
                 check.add(packet)
+            motion.push(packets)
+            packets_came = packets_came or bool(packets)
+            if packets_came and source != "-":
+                now = motion.at(time.time_ns())
+                status.show(f"motion: {now.state}", motion_bar(now))
         report = check.report(live.skipped)
         if not report.packets:
             raise InputError(source, f"gave no CSI: {live.status}", advised_option(live.status))
-    fields = {"format": live.format, "scans": 0, "paired_scans": 0, **report.as_dict()}
-    return Inspection(fields, [f"format: {live.format}, live", *report.lines()])
+        if isinstance(live, LiveRig) and live.silent():
+            report = replace(report, further=(Finding(True, live.status),))
+    fields = {"format": live.format, "scans": 0, "paired_scans": 0, **_motion_fields(motion), **report.as_dict()}
+    return Inspection(fields, [f"format: {live.format}, live", _motion_line(fields), *report.lines()])
+
+
+def _motion_fields(motion: MotionDetector) -> dict[str, Any]:
+    return {"motion_share": motion.share, "motion_judged_s": motion.judged / VERDICTS_HZ}
+
+
+def _motion_line(fields: dict[str, Any]) -> str:
+    if fields["motion_share"] is None:
+        return "motion: cannot judge; that takes 1.5 s of steady packets, at 20 a second or more"
+    return f"motion: in {fields['motion_share']:.0%} of the {fields['motion_judged_s']:.1f} s that could be judged"
 
 
 def inspect_recordings(path: Path, options: ReadOptions) -> Inspection:
@@ -84,10 +120,14 @@ def _summary(each: list[dict[str, Any]], unreadable: list[str]) -> Inspection:
     reasons = sum((Counter(fields["skipped_by_reason"]) for fields in each), Counter[str]())
     formats = ", ".join(sorted({fields["format"] for fields in each}))
     totals = {name: sum(fields[name] for fields in each) for name in TOTALS}
+    judged_s = sum(fields["motion_judged_s"] for fields in each)
+    moving_s = sum((fields["motion_share"] or 0) * fields["motion_judged_s"] for fields in each)
+    motion = {"motion_share": moving_s / judged_s if judged_s else None, "motion_judged_s": judged_s}
 
     lines = [f"format: {formats}", f"recordings: {count}"]
     lines += [f"{name.replace('_', ' ')}: {total}" for name, total in totals.items()]
     lines += [f"skipped: {times} x {reason}" for reason, times in reasons.most_common()]
+    lines.append(_motion_line(motion))
     lines.append(f"teachers: {', '.join(sorted({fields['teacher'] or 'none' for fields in each}))}")
     for label in ("room", "subject", "action"):
         lines.append(f"{label}s: {', '.join(sorted({fields['labels'][label] or 'unlabelled' for fields in each}))}")
@@ -99,7 +139,9 @@ def _summary(each: list[dict[str, Any]], unreadable: list[str]) -> Inspection:
     if len(warnings) > SHOWN_RECORDINGS:
         lines.append(f"and {len(warnings) - SHOWN_RECORDINGS} more, which --json lists")
     summary = {"format": formats, **totals, "skipped_by_reason": dict(reasons), "fit": not unfit, "verdict": verdict}
-    return Inspection(summary | {"recordings": each, "unreadable": unreadable}, [*lines, f"verdict: {verdict}"])
+    return Inspection(
+        summary | motion | {"recordings": each, "unreadable": unreadable}, [*lines, f"verdict: {verdict}"]
+    )
 
 
 def _try_recording(recording: Recording) -> Inspection | InputError:
@@ -111,8 +153,8 @@ def _try_recording(recording: Recording) -> Inspection | InputError:
 
 def inspect_recording(recording: Recording) -> Inspection:
     truth = check_truth(recording)
-    check = SignalCheck(with_option)
-    packet_stamps = usable_stamps(_checked(recording.packets(), check))
+    check, motion = SignalCheck(with_option), MotionDetector()
+    packet_stamps = usable_stamps(_checked(recording.packets(), check, motion))
     pairing = pair_scans(packet_stamps, truth.stamps, framed=bool(recording.frames()))
     notices = [Finding(False, notice, advised_option(notice)) for notice in sorted(recording.notices)]
     report = replace(check.report(recording.skipped), further=(*truth.findings, *pairing_findings(pairing), *notices))
@@ -130,6 +172,7 @@ def inspect_recording(recording: Recording) -> Inspection:
         "labels": labels,
         "simulated": recording.simulated,
         "frame_id": recording.frame_id if scans else "",
+        **_motion_fields(motion),
     }
     lines = [f"format: {recording.format}, simulated" if recording.simulated else f"format: {recording.format}"]
     lines += [f"{name}: {value}" for name, value in labels.items() if value]
@@ -138,10 +181,11 @@ def inspect_recording(recording: Recording) -> Inspection:
         lines += [f"scans: {scans}, {paired} paired with CSI, in frame {recording.frame_id}", truth.people_line()]
     else:
         lines.append("scans: 0")
-    return Inspection(fields | report.as_dict(), lines + report.lines())
+    return Inspection(fields | report.as_dict(), [*lines, _motion_line(fields), *report.lines()])
 
 
-def _checked(packets: Iterator[Packet], check: SignalCheck) -> Iterator[Packet]:
+def _checked(packets: Iterator[Packet], check: SignalCheck, motion: MotionDetector) -> Iterator[Packet]:
     for packet in packets:
         check.add(packet)
+        motion.push([packet])
         yield packet

@@ -38,6 +38,8 @@ Chip = Annotated[str, typer.Option(help=f"A Nexmon radio's chip, {_one_of('chip'
 ToneOrder = Annotated[str, typer.Option(help=f"The tones' order in a log, table or array, {_one_of('tone_order')}")]
 TimeUnit = Annotated[str, typer.Option(help=f"The unit of a table's or an array's times, {_one_of('time_unit')}")]
 PacketRate = Annotated[float, typer.Option(help="Packets a second, for a file that has no usable times.")]
+Channel = Annotated[int, typer.Option(help="The WiFi channel, for a capture that does not say, as an Intel 5300's.")]
+RigFile = Annotated[str, typer.Option(metavar="RIG.yaml", help="Take the radios' places from this rig file.")]
 Axes = Annotated[str, typer.Option(help="An array's axes in order, from packet, receive, transmit, tone, iq and qi.")]
 Transmitter = Annotated[str, typer.Option(help="Keep only the packets from this MAC address.")]
 
@@ -53,14 +55,18 @@ def read_options(
     transmitter: Transmitter = "",
     time_unit: TimeUnit = "",
     packet_rate: PacketRate = 0.0,
+    channel: Channel = 0,
     axes: Axes = "",
+    rig: RigFile = "",
 ) -> "ReadOptions":
     from csi2pc_model.recordings.options import ReadOptions
 
     if crop and not all(low < high for low, high in zip(crop[:3], crop[3:], strict=True)):
         raise InputError("--crop", "give the least x, y and z, then the greatest")
-    radio = Options(format, chip, tone_order, transmitter, time_unit=time_unit, packet_rate=packet_rate)
-    return ReadOptions(csi_topic, lidar_topic, frame, crop, radio, axes)
+    radio = Options(
+        format, chip, tone_order, transmitter, time_unit=time_unit, packet_rate=packet_rate, channel=channel
+    )
+    return ReadOptions(csi_topic, lidar_topic, frame, crop, radio, axes, rig)
 
 
 def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:

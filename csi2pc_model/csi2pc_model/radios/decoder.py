@@ -120,6 +120,8 @@ class Decoder:
         batches = list(self.reader.read(chunk, quiet or ended, ended))
         if not batches:
             return iter(())
+        if self.options.channel:
+            batches = [batch._replace(centre_hz=batch.centre_hz or self.options.centre_hz) for batch in batches]
         packets = self._in_order(batches)
         self.format = batches[0].tool or self.format
         self.notices.update(batches[0].notices)

@@ -1,7 +1,7 @@
 """What the user may say about a radio where its bytes do not."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 
 from csi2pc_model.errors import InputError
 
@@ -42,6 +42,7 @@ class Options:
     transmitter: str = ""  # keep only the packets from this MAC address
     time_unit: str = ""  # of a table's time column
     packet_rate: float = 0.0  # packets a second, in place of a table's own times
+    channel: int = 0  # the WiFi channel, for a tool that does not log it, as the Intel 5300's does not
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -51,8 +52,20 @@ class Options:
         least, most = PACKET_RATES_HZ
         if self.packet_rate and not least <= self.packet_rate <= most:
             raise InputError(self.packet_rate, f"is no packet rate; give {least} to {most:,} packets a second")
+        if self.channel and not self.centre_hz:
+            raise InputError(self.channel, "is no WiFi channel; give 1 to 14, or 32 to 177")
         if self.transmitter and not re.fullmatch(r"(?i)[0-9a-f]{2}(:[0-9a-f]{2}){5}", self.transmitter):
             raise InputError(self.transmitter, "is no transmitter address; write it as aa:bb:cc:dd:ee:ff")
+
+    @property
+    def centre_hz(self) -> float:
+        from csi2pc_model.csi.tones import channel_hz  # the command line starts without NumPy
+
+        return channel_hz(self.channel)
+
+    def over(self, defaults: "Options") -> "Options":
+        """These options, with each empty field taken from `defaults`."""
+        return replace(defaults, **{name: value for name, value in asdict(self).items() if value})
 
 
 AUTOMATIC = Options()

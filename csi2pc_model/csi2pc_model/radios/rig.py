@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_larger
 from csi2pc_model.radios.links import SCHEMES, is_live, parse_link
@@ -74,6 +76,22 @@ def read_rig(path: str | os.PathLike[str]) -> Rig:
     return _Parser(file).rig(root)
 
 
+def is_rig_file(path: Path) -> bool:
+    """By its name. A bag's metadata.yaml is none."""
+    return path.suffix.lower() in RIG_SUFFIXES and path.name != "metadata.yaml" and not path.is_dir()
+
+
+def as_receiver(name: str, packets: Iterable[Packet], source: object) -> Iterator[Packet]:
+    """One source's packets, under the rig's name for it. Those of several radios could not be told apart again."""
+    own_name = None
+    for packet in packets:
+        own_name = packet.receiver if own_name is None else own_name
+        if packet.receiver != own_name:
+            cause = f"carries the receivers {own_name} and {packet.receiver}, but the rig file takes it for one, {name}"
+            raise InputError(source, f"{cause}; give each a source of its own")
+        yield packet._replace(receiver=name)
+
+
 class _Parser:
     def __init__(self, file: Path) -> None:
         self._file = file
@@ -84,17 +102,15 @@ class _Parser:
         if frame == TRANSMITTER_FRAME or not all(NAME.fullmatch(part) for part in frame.split("/")):
             raise self._fault(fields["frame"], f"{frame!r} cannot be the frame; give a name such as room or map")
 
-        transmitter = self._mapping(fields.get("transmitter"), "the transmitter", ("place", "address"))
-        address = self._text(transmitter["address"], "address") if "address" in transmitter else ""
-        if address:
-            self._options(transmitter["address"], transmitter=address)
+        transmitter = self._mapping(fields.get("transmitter"), "the transmitter", ("place", "address", "channel"))
+        shared = self._shared_options(transmitter)
 
         receivers: dict[str, RigReceiver] = {}
         for name, node in self._mapping(fields.get("receivers"), "receivers").items():
             if name in (frame, TRANSMITTER_FRAME) or not NAME.fullmatch(name):
                 advice = f"use letters, digits, _ and -, and neither {frame} nor {TRANSMITTER_FRAME}"
                 raise self._fault(node, f"{name!r} cannot name a receiver; {advice}")
-            receiver = self._receiver(name, node, address)
+            receiver = self._receiver(name, node, shared)
             for other_name, other in receivers.items():
                 if (other.source, other.options) == (receiver.source, receiver.options):
                     raise self._fault(node, f"{other_name} and {name} have the same source")
@@ -108,16 +124,28 @@ class _Parser:
             marks[name] = (x, y)
         return Rig(self._file, frame, self._place(transmitter, "the transmitter"), receivers, marks)
 
-    def _receiver(self, name: str, node: yaml.Node, address: str) -> RigReceiver:
+    def _shared_options(self, transmitter: dict[str, yaml.Node]) -> Options:
+        """What the transmitter's entry settles for every receiver."""
+        options = AUTOMATIC
+        if node := transmitter.get("address"):
+            options = self._options(node, transmitter=self._text(node, "address"))
+        if node := transmitter.get("channel"):
+            number = self._text(node, "channel")
+            if not re.fullmatch("[0-9]{1,3}", number):
+                raise self._fault(node, f"{number!r} is no WiFi channel; give its number, such as 6 or 48")
+            options = self._options(node, channel=int(number)).over(options)
+        return options
+
+    def _receiver(self, name: str, node: yaml.Node, shared: Options) -> RigReceiver:
         what = f"the receiver {name}"
         fields = self._mapping(node, what, ("source", "place", *TEXT_OPTIONS, "packet_rate"))
         if "source" not in fields:
             raise self._fault(node, f"{what} needs a source: a serial port, a link such as udp://, or a capture file")
-        options: dict[str, Any] = {"transmitter": address}
-        options |= {key: self._text(fields[key], key) for key in TEXT_OPTIONS if key in fields}
+        options: dict[str, Any] = {key: self._text(fields[key], key) for key in TEXT_OPTIONS if key in fields}
         if "packet_rate" in fields:
             options["packet_rate"] = self._number(fields["packet_rate"], "packet_rate")
-        return RigReceiver(self._source(fields["source"]), self._place(fields, what), self._options(node, **options))
+        own = self._options(node, **options)
+        return RigReceiver(self._source(fields["source"]), self._place(fields, what), own.over(shared))
 
     def _source(self, node: yaml.Node) -> str:
         source = self._text(node, "source")

@@ -33,12 +33,11 @@ class Capture(Recording):
     def packets(self) -> Iterator[Packet]:
         with self.counting() as skipped:
             for file, shift_ns in self._parts:
-                packets = read_capture(file, self.options.radio, skipped, self.notices)
-                yield from _shifted(packets, shift_ns) if shift_ns else packets
+                yield from shifted(read_capture(file, self.options.radio, skipped, self.notices), shift_ns)
 
 
-def _shifted(packets: Iterator[Packet], shift_ns: int) -> Iterator[Packet]:
-    return (packet._replace(stamp_ns=packet.stamp_ns + shift_ns) for packet in packets)
+def shifted(packets: Iterator[Packet], shift_ns: int) -> Iterator[Packet]:
+    return (packet._replace(stamp_ns=packet.stamp_ns + shift_ns) for packet in packets) if shift_ns else packets
 
 
 def tool_of(file: Path, options: Options) -> str:

@@ -9,9 +9,11 @@ from typing import Any
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
+from csi2pc_model.radios.rig import read_rig
 from csi2pc_model.recordings.mmfi import CSI_FOLDER, LIDAR_FOLDER, is_action
 from csi2pc_model.recordings.options import DEFAULTS, ReadOptions
 from csi2pc_model.recordings.recording import Recording, some_packets
+from csi2pc_model.recordings.rig_files import place_by_rig
 from csi2pc_model.recordings.search import Search
 from csi2pc_model.recordings.warnings import report, warnings_of
 
@@ -19,9 +21,10 @@ from csi2pc_model.recordings.warnings import report, warnings_of
 def read_csi(
     path: str | os.PathLike[str], options: ReadOptions = DEFAULTS, *, axes: str = "", **radio: Any
 ) -> Iterator[Packet]:
-    """Every packet of a capture, an array file, a bag or one MM-Fi action. What was skipped is logged after the last.
+    """Every packet of a capture, an array file, a bag, a rig file's captures or one MM-Fi action.
 
-    `axes`, and `radio` with the fields of radios.options.Options, settle what a file leaves open.
+    What was skipped is logged after the last. `axes`, and `radio` with the fields of radios.options.Options, settle
+    what a file leaves open.
     """
     options = options._replace(axes=axes or options.axes, radio=replace(options.radio, **radio))
     recordings = find_recordings([Path(path)], options)
@@ -46,6 +49,7 @@ def find_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> l
 def open_recordings(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Recording], list[InputError]]:
     """The recordings that open, and the faults of those that do not."""
     search = Search(options)
+    rig = read_rig(options.rig) if options.rig else None
     found = {path: dict(search.under(path)) for path in map(_whole_recording, paths)}
     # Names are relative to the folder that holds them all.
     root = os.path.commonpath([path.parent if path in found[path] else path for path in found])
@@ -58,7 +62,10 @@ def open_recordings(paths: Sequence[Path], options: ReadOptions) -> tuple[list[R
         faults = []
         for place, opener in openers.items():
             try:
-                recordings.setdefault(place.resolve(), search.tables.attach(opener(_name(place, root))))
+                recording = opener(_name(place, root))
+                if rig:
+                    place_by_rig(recording, rig)
+                recordings.setdefault(place.resolve(), search.tables.attach(recording))
             except InputError as error:
                 faults.append(error)
         if len(faults) == len(openers):

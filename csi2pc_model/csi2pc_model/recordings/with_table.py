@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.csi.rate_limiter import RateLimiter
 from csi2pc_model.errors import InputError
+from csi2pc_model.radios.rig import DEFAULT_FRAME
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.truth.clouds import inside
 from csi2pc_model.truth.scan import Observation
@@ -41,6 +42,8 @@ class TableFinder:
 
     def own(self, path: Path) -> list[Path]:
         """The tables inside a recording's folder, or named after it."""
+        if not path.exists():  # one of a rig's takes, whose name only begins its files' names
+            return [table for table in self.tables(path.parent) if table.stem in (path.name, f"{path.name}.truth")]
         within = list(self.tables(path)) if path.is_dir() else []
         beside = self.tables(path.parent).items()
         return within + [table for table, namesake in beside if namesake and _stem(namesake) == _stem(path)]
@@ -55,7 +58,7 @@ class TableFinder:
         if own := self.own(path):
             return WithTable(recording, own)
         shared = [table for table, namesake in self.tables(path.parent).items() if namesake is None]
-        if len(shared) != 1 or recording.teacher:
+        if len(shared) != 1 or recording.teacher or not path.exists():
             return recording
         alike = [entry for entry in path.parent.glob("[!.]*") if _is_alike(entry, path) and entry not in shared]
         if len(alike) > 1 and not self._has_dates(shared[0]):
@@ -76,7 +79,10 @@ class WithTable(Recording):
     def __init__(self, source: Recording, tables: list[Path], by_name: bool = True) -> None:
         """A table that was not chosen `by_name` may be meant for something else, so its faults are only notices."""
         history = TransformHistory(source.transforms)
-        root = history.fixed_frame(source.transforms[0].parent) if source.transforms else "room"
+        names_its_frame = not source.teacher and source.frame_id != Recording.frame_id
+        root = source.frame_id if names_its_frame else DEFAULT_FRAME
+        if source.transforms:
+            root = history.fixed_frame(source.transforms[0].parent)
         super().__init__(
             source.name,
             path=source.path,

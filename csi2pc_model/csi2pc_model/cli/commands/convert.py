@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @reads_recordings
 def command(
-    source: Annotated[Path, typer.Argument(help="A capture, arrays, an MM-Fi tree, a bag, or a folder of them.")],
+    source: Annotated[Path, typer.Argument(help="A capture, arrays, an MM-Fi tree, a bag, a rig file, or a folder.")],
     out: Annotated[Path, typer.Argument(help="The new bag, folder of bags, or .npz or .mat file of plain arrays.")],
     *,
     reading: "ReadOptions",

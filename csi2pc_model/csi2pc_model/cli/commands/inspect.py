@@ -17,21 +17,20 @@ def command(
     source: Annotated[
         str,
         typer.Argument(
-            metavar="PATH", help="A capture, bag, MM-Fi tree or model; or a live source, as the driver takes."
+            metavar="PATH", help="A capture, bag, rig file, MM-Fi tree or model; or a live source, as the driver takes."
         ),
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     check: Annotated[bool, typer.Option("--check", help="Exit non-zero if it is not fit to use.")] = False,
-    seconds: Annotated[float, typer.Option(min=0.1, help="How long to listen to a live source.")] = 3.0,
+    seconds: Annotated[float, typer.Option(min=0.1, help="How long to listen to a live source; Ctrl-C ends it.")] = 3.0,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Say what a capture, bag, MM-Fi tree, model or live radio holds, and whether it is fit to use."""
     from csi2pc_model.cli import inspection
-    from csi2pc_model.radios.links import is_live
 
-    if is_live(source):
-        found = inspection.inspect_live(source, reading.radio, seconds)
+    if live := inspection.open_live(source, reading.radio):
+        found = inspection.inspect_live(source, live, seconds)
     elif inspection.is_model(Path(source)):
         found = inspection.inspect_model(Path(source))
     else:
