@@ -57,8 +57,9 @@ class Soak:
         self._clock.publish(Clock(clock=convert.header(self.now_ns(), "").stamp))
 
     def _hear(self, cloud: PointCloud2) -> None:
-        self.clouds += 1
-        self.newest_ns = stamp_ns(cloud)
+        if cloud.width:  # an empty one says that the output has stopped
+            self.clouds += 1
+            self.newest_ns = stamp_ns(cloud)
 
     def dropout(self) -> None:
         self._sending.cancel()

@@ -19,17 +19,19 @@ RECORDER = {
 
 def add_nodes(launch: Launch) -> None:
     given = launch.given
+    launch.refuse_several("source", "rig")
     topics = {"csi": given["csi_topic"], "lidar": given["lidar_topic"]}
     launch.add_node("recorder", topics, {name: given[name] for name in RECORDER}, finishes=True)
-    if given["source"] not in ("", "none"):
-        driver = {"source": given["source"], "receiver": given["receiver"], "wait_for_subscribers": 1}
+    if given["rig"] or given["source"] not in ("", "none"):
+        driver = {name: given[name] for name in ("source", "rig", "receiver")} | {"wait_for_subscribers": 1}
         launch.add_node("csi_driver", topics, driver)
 
 
 def generate_launch_description() -> LaunchDescription:
     arguments = texts(
         source="A radio's port or address, or simulator; else something must already publish the CSI",
-        receiver="The name of that radio. Each of several needs its own",
+        receiver="The name of that radio",
+        rig="A rig file, in place of a source. All its radios are started, and their places are recorded",
         lidar_topic="The teacher's topic: a cloud, a laser scan or positions; else lidar, or found by its type",
         csi_topic="The CSI topic; else csi",
         **RECORDER,

@@ -6,7 +6,7 @@ from csi2pc_ros.launching import Launch, launch_description, texts
 
 # Each is a parameter of the trainer, and if left empty has its value from the parameter file.
 TRAINER = {
-    "bag": "The bag to play; else run ros2 bag play yourself",
+    "bag": "The bag to play, or a folder of bags to read; else run ros2 bag play yourself",
     "rate": "How many times faster to play it; else 4",
     "model": "The new folder for the trained model; else ./model",
     "preset": "fast or paper",

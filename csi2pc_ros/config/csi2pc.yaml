@@ -6,6 +6,8 @@
     # simulator; a bag, an MM-Fi folder or a capture; a serial port, udp://, tcp://, tcp-listen:// or pipe:COMMAND;
     # or wiros:TOPIC. Stamps are on this node's clock, and a recording's are moved to the present.
     source: simulator
+    # A rig file, whose radios are all read in place of the source.
+    rig: ""
     # The frame of the CSI, which tells receivers apart: give each its own. Empty keeps the source's.
     receiver: ""
     # Keep only a radio's or capture's packets from this MAC address. Empty keeps all.
@@ -39,6 +41,12 @@
     timeout: 2.0
     # Also take as stale any CSI whose stamps never were near this node's clock, such as a replay's.
     live_only: false
+    # The frame to publish in, which needs a pose unless the model was trained in it. Empty is map if there is a pose.
+    frame_id: ""
+    # Where the origin of the model's frame lies on that frame's floor: "X Y YAW [HEIGHT]", in metres and radians.
+    pose: ""
+    # The sensor whose frame the model was trained in still stands there, so the output keeps that frame's name.
+    keep_frame: false
 
 /**/comparison:
   ros__parameters:
@@ -74,7 +82,7 @@
     seed: 0
     start_from: ""  # a model to go on training from
     frame_id: ""  # move the truth into this frame; empty is its own, or a fixed one if that moves
-    bag: ""  # a bag to play with ros2 bag play; empty listens to a player of yours
+    bag: ""  # a bag to play with ros2 bag play, or a folder of bags to read; empty listens to a player of yours
     rate: 4.0  # how many times faster to play it
     # Of that bag: the CSI topic (empty for all), and the truth's topic if it has several.
     bag_csi_topic: ""

@@ -6,7 +6,7 @@ from collections import deque
 from typing import ClassVar, TypeVar
 
 import numpy as np
-from geometry_msgs.msg import Point, PoseArray
+from geometry_msgs.msg import Point
 from pydantic import Field
 from rclpy.duration import Duration
 from sensor_msgs.msg import PointCloud2
@@ -23,6 +23,8 @@ from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_model.truth.clouds import cloud_points, real_returns
 from csi2pc_model.truth.scan import Matrix, Observation, Points
 from csi2pc_model.truth.teachers import PARSERS
+from csi2pc_msgs.msg import Tracks
+from csi2pc_ros.frames import OWN_PREFIX
 from csi2pc_ros.node import CLOUD_DEPTH, ERROR, OK, WARN, BaseNode, Status
 from csi2pc_ros.parameters import CropText, Settings, crop_box
 from csi2pc_ros.spinning import run
@@ -71,7 +73,7 @@ class Comparison(BaseNode[ComparisonSettings]):
         self._predicted_at = -float("inf")
         self._unmatched_s = 0.0  # for how long comparisons have found no truth of a prediction's time
         self.subscribe(PointCloud2, "csi2pc/points", self._hear_cloud, CLOUD_DEPTH)
-        self.subscribe(PoseArray, "csi2pc/people", self._hear_people, CLOUD_DEPTH)
+        self.subscribe(Tracks, "csi2pc/tracks", self._hear_tracks, CLOUD_DEPTH)
         self.every(HAND_OVER_S, self._hand_over)
 
     def _hear_cloud(self, cloud: PointCloud2, info: MessageInfo) -> None:
@@ -81,15 +83,20 @@ class Comparison(BaseNode[ComparisonSettings]):
             self.get_logger().warning(f"dropping a predicted {error}", throttle_duration_sec=10)
             return
         self._predicted_at = time.monotonic()
-        if cloud.header.frame_id != self._placer.frame_id:  # the first cloud, or that of another model
-            self._placer.frame_id = cloud.header.frame_id
+        frame_id = cloud.header.frame_id
+        if frame_id not in self._placer.history.frames:  # unless tf places it, the teacher stands as it did in training
+            frame_id = frame_id.removeprefix(OWN_PREFIX)
+        if frame_id != self._placer.frame_id:  # the first cloud, or that of another model
+            self._placer.frame_id = frame_id
             self._new_frame.set()
         self._placer.add_csi_stamp(stamp_ns(cloud), info.received_ns)
         self._clouds.append((cloud.header, points, stamp_ns(cloud)))
 
-    def _hear_people(self, people: PoseArray, _info: MessageInfo) -> None:
-        places = [(pose.position.x, pose.position.y, pose.position.z) for pose in people.poses]
-        self._people.append((np.array(places, np.float32).reshape(-1, 3), stamp_ns(people)))
+    def _hear_tracks(self, message: Tracks, _info: MessageInfo) -> None:
+        if not (message.valid or message.tracks):  # the model cannot tell, which is not a claim that nobody is there
+            return
+        places = [(track.position.x, track.position.y, track.position.z) for track in message.tracks]
+        self._people.append((np.array(places, np.float32).reshape(-1, 3), stamp_ns(message)))
 
     def _hand_over(self) -> None:
         for observation, frame_id, _ in self._placer.ready():

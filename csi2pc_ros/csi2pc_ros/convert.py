@@ -1,6 +1,7 @@
 """The core's types as ROS messages. Arrays go in as `array.array`, which rclpy does not check item by item."""
 
 from array import array
+from collections.abc import Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -10,14 +11,16 @@ from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from csi2pc_model.csi.packet import Packet
+from csi2pc_model.presets.common import prediction
 from csi2pc_model.truth.scan import Points
 from csi2pc_model.truth.transforms import Transform
-from csi2pc_msgs.msg import Csi
+from csi2pc_msgs.msg import Csi, Track, Tracks
 
 POINT_FIELDS = [
     PointField(name=name, offset=4 * index, datatype=PointField.FLOAT32, count=1)
     for index, name in enumerate(["x", "y", "z", "moving"])
 ]
+POSTURES = {"upright": Track.UPRIGHT, "low": Track.LOW, "lying": Track.LYING}
 
 
 def header(stamp_ns: int, frame_id: str) -> Header:
@@ -64,6 +67,23 @@ def cloud_rows(message: PointCloud2) -> NDArray[np.float32]:
 
 def people_message(header: Header, people: Points) -> PoseArray:
     return PoseArray(header=header, poses=[Pose(position=Point(x=x, y=y, z=z)) for x, y, z in people.tolist()])
+
+
+def tracks_message(header: Header, tracks: Sequence[prediction.Track], valid: bool) -> Tracks:
+    return Tracks(header=header, valid=valid, tracks=[_track_message(track) for track in tracks])
+
+
+def _track_message(track: prediction.Track) -> Track:
+    x, y, z = track.place.tolist()
+    vx, vy, vz = track.velocity.tolist()
+    return Track(
+        id=int(track.id),
+        position=Point(x=x, y=y, z=z),
+        velocity=Vector3(x=vx, y=vy, z=vz),
+        covariance=track.covariance.astype(np.float64).ravel(),
+        confidence=float(track.confidence),
+        posture=POSTURES[track.posture],
+    )
 
 
 def image_message(header: Header, pixels: NDArray[np.uint8]) -> Image:

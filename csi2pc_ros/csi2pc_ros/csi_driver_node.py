@@ -1,37 +1,38 @@
-"""Publishes CSI from a radio, a recording or the simulator, with its signal check and waterfall."""
+"""Publishes CSI from a radio, a rig, a recording or the simulator, with its signal check, waterfall and motion."""
 
 import time
-from collections import Counter, deque
-from collections.abc import Iterable
-from pathlib import Path
-from typing import ClassVar
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from typing import ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
+from rclpy.duration import Duration
 from sensor_msgs.msg import Image
+from visualization_msgs.msg import MarkerArray
 
 from csi2pc_model.cli.terminal import with_option
+from csi2pc_model.csi.motion import LONGEST_GAP_NS, MotionDetector
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.live.player import Player
-from csi2pc_model.radios.check import SignalCheck
-from csi2pc_model.radios.links import is_live
-from csi2pc_model.radios.live import LiveSource
-from csi2pc_model.radios.options import Options, advised_option
+from csi2pc_model.radios.options import Options
+from csi2pc_model.radios.rig import Placement, read_rig
 from csi2pc_model.radios.waterfall import Waterfall
 from csi2pc_model.recordings.options import ReadOptions
-from csi2pc_model.recordings.read import find_recordings
-from csi2pc_model.truth.scan import Observation
-from csi2pc_msgs.msg import Csi
+from csi2pc_model.recordings.placement import placement_transforms
+from csi2pc_msgs.msg import Csi, Motion
 from csi2pc_ros import convert
-from csi2pc_ros.node import CSI_DEPTH, ERROR, OK, WARN, BaseNode, Status
+from csi2pc_ros.feed import SILENT_S, Feed, joint_status, open_source
+from csi2pc_ros.markers import radio_markers
+from csi2pc_ros.node import CSI_DEPTH, LAST_WORDS_S, WARN, BaseNode, Status
 from csi2pc_ros.parameters import BAG_SPELLINGS, Settings
-from csi2pc_ros.simulated_room import SIMULATOR, visitor
+from csi2pc_ros.simulated_room import SIMULATOR
 from csi2pc_ros.spinning import run
-from csi2pc_ros.truth_output import TruthOutput
-from csi2pc_ros.wiros import WIROS, WirosSource
+from csi2pc_ros.truth_output import TruthOutput, publish_static
 
+MOTION_S = 0.1
 WATERFALL_S = 0.2
-SILENT_S = 1.0
-CHECKED_S = 10  # the signal check starts again this often, so that it describes the present
+RADIOS_S = 1.0
+OF_ONE_RADIO = ("source", "receiver", "transmitter", "format", "chip", "tone_order", "time_unit", "packet_rate")
 
 
 class DriverSettings(Settings):
@@ -39,6 +40,8 @@ class DriverSettings(Settings):
 
     source: str = Field(SIMULATOR, min_length=1)
     """simulator; a bag, an MM-Fi folder or a capture; a serial port, udp://, tcp:// or a pipe; or wiros:TOPIC."""
+    rig: str = ""
+    """A rig file, whose radios are all read in place of the source."""
     receiver: str = ""
     """The frame of the CSI, which tells receivers apart. Empty keeps the source's own."""
     transmitter: str = ""
@@ -64,44 +67,67 @@ class DriverSettings(Settings):
     bag_frame: str = ""
     """The frame to move a bag's truth into. Empty is its own, or a fixed one if that moves."""
 
+    @model_validator(mode="after")
+    def _rig_stands_alone(self) -> Self:
+        for name in OF_ONE_RADIO:
+            if self.rig and getattr(self, name) != DriverSettings.model_fields[name].default:
+                raise ValueError(f"{name} cannot be given with rig; the rig file has it for each radio")
+        return self
+
 
 class Driver(BaseNode[DriverSettings]):
-    """A thread reads the source and publishes; the node's own thread only describes what it heard."""
+    """A thread for each source reads and publishes; the node's own thread only describes what they heard."""
 
     def __init__(self) -> None:
         super().__init__("csi_driver", DriverSettings)
-        self.source = self._open()
+        self._rig = read_rig(self.settings.rig) if self.settings.rig else None
+        self._feeds = self._open_feeds()
         self._csi = self.create_publisher(Csi, "csi", CSI_DEPTH)
         self._images = self.create_publisher(Image, "csi2pc/waterfall", 1)
-        if isinstance(self.source, Player):
-            self._truth = TruthOutput(self, self.source.recording)
-        self._unchecked: deque[Packet] = deque()  # published, and not yet in the signal check or the waterfall
+        self._motions = self.create_publisher(Motion, "csi2pc/motion", 10)
+        self._radios = self.create_publisher(MarkerArray, "csi2pc/radios", 1)
+        source = self._feeds[0].source
+        self._player = source if isinstance(source, Player) and not self._rig else None
+        if self._player:
+            self._truth = TruthOutput(self, self._player.recording)
+        if self._rig:
+            publish_static(self, placement_transforms(self._rig.placement))
+        # Published, and not yet described. The times are by time.monotonic().
+        self._unchecked: deque[tuple[Feed, Packet, float]] = deque()
+        self._heard_at: dict[str, float] = {}  # by receiver
+        self._newest_ns = 0
         self._waterfall = Waterfall()
-        self._published = 0
-        self._last_stamp_ns = 0
-        self._heard_at = 0.0
+        self._detector = MotionDetector()
         self._waiting_for = ""
-        self._restart_check()
-        self.every(WATERFALL_S, self._check_and_draw)
+        self.every(MOTION_S, self._publish_motion)
+        self.every(WATERFALL_S, self._draw_waterfall)
+        self.every(RADIOS_S, self._draw_radios)
 
-    def _open(self) -> LiveSource | WirosSource | Player:
-        settings, source = self.settings, self.settings.source
-        radio = Options(
-            settings.format,
-            settings.chip,
-            settings.tone_order,
-            settings.transmitter,
-            settings.time_unit,
-            settings.packet_rate,
-        )
-        if source == SIMULATOR:
-            return Player([visitor(seconds=3600)], settings.loop, self.now_ns)
-        if source.startswith(WIROS):
-            return WirosSource(self, source.removeprefix(WIROS), radio)
-        if is_live(source):
-            return LiveSource(source, radio, self.now_ns)
+    def _open_feeds(self) -> list[Feed]:
+        settings, rig = self.settings, self._rig
+        if rig is None:
+            radio = Options(
+                settings.format,
+                settings.chip,
+                settings.tone_order,
+                settings.transmitter,
+                settings.time_unit,
+                settings.packet_rate,
+            )
+            return [self._open(settings.source, settings.receiver, radio)]
+        if all(receiver.is_file for receiver in rig.receivers.values()):  # one recording, whose clocks are aligned
+            return [self._open(str(rig.path), "", Options())]
+        return [self._open(receiver.source, name, receiver.options) for name, receiver in rig.receivers.items()]
+
+    def _open(self, address: str, receiver: str, radio: Options) -> Feed:
+        settings = self.settings
         options = ReadOptions(settings.bag_csi_topic, settings.bag_lidar_topic, settings.bag_frame, radio=radio)
-        return Player(find_recordings([Path(source).expanduser()], options), settings.loop, self.now_ns)
+        return Feed(address, receiver, open_source(self, address, options, settings.loop), self._with_parameter)
+
+    def _with_parameter(self, text: str, option: str) -> str:
+        if self._rig:
+            return with_option(text, option, lambda key: f"`{key}:` under that receiver in the rig file")
+        return with_option(text, option, self.settings.spell)
 
     def _missing(self) -> str:
         """What the driver waits for before it starts, if anything."""
@@ -116,66 +142,82 @@ class Driver(BaseNode[DriverSettings]):
         while self.running and self._waiting_for:
             time.sleep(0.05)
             self._waiting_for = self._missing()
-        while self.running:
-            self._publish(self.source.read(0.1))
+        with ThreadPoolExecutor(len(self._feeds)) as threads:
+            list(threads.map(self._relay, self._feeds))
 
-    def _publish(self, items: Iterable[Packet | Observation]) -> None:
-        for item in items:
-            if isinstance(item, Packet):
-                packet = item._replace(receiver=self.settings.receiver) if self.settings.receiver else item
-                self._csi.publish(convert.csi_message(packet))
-                self._unchecked.append(packet)
-                self._heard_at = time.monotonic()
-            elif isinstance(self.source, Player):
-                self._truth.publish(item, self.source.recording.frame_id)
+    def _relay(self, feed: Feed) -> None:
+        try:
+            while self.running:
+                for item in feed.source.read(0.1):
+                    if isinstance(item, Packet):
+                        packet = item._replace(receiver=feed.receiver) if feed.receiver else item
+                        self._csi.publish(convert.csi_message(packet))
+                        self._unchecked.append((feed, packet, time.monotonic()))
+                    elif self._player:
+                        self._truth.publish(item, self._player.recording.frame_id)
+        finally:
+            self.stop()  # an error must end the other threads too
 
-    def _check_and_draw(self) -> None:
-        packets = [self._unchecked.popleft() for _ in range(len(self._unchecked))]
+    def _check_packets(self) -> None:
+        packets = []
+        for _ in range(len(self._unchecked)):
+            feed, packet, heard_at = self._unchecked.popleft()
+            feed.check(packet, heard_at)
+            self._heard_at[packet.receiver] = heard_at
+            self._newest_ns = packet.stamp_ns
+            packets.append(packet)
+        self._detector.push(packets)
+        shown = self._heard_within(SILENT_S)[:1]  # always the same receiver, while it is heard
         for packet in packets:
-            if abs(packet.stamp_ns - self._last_stamp_ns) > CHECKED_S * 1e9:
-                self._restart_check()  # ROS time jumped, which is not the radio's fault
-            self._last_stamp_ns = packet.stamp_ns
-            self._check.add(packet)
-            self._waterfall.add(packet)
-        self._published += len(packets)
-        if packets and self._images.get_subscription_count():
-            header = convert.header(packets[-1].stamp_ns, packets[-1].receiver)
+            if packet.receiver in shown:
+                self._waterfall.add(packet)
+
+    def _heard_within(self, seconds: float) -> list[str]:
+        since = time.monotonic() - seconds
+        return sorted(name for name, heard_at in self._heard_at.items() if heard_at > since)
+
+    def _publish_motion(self) -> None:
+        self._check_packets()
+        motion = self._detector.at(self._newest_ns)
+        if motion.moving is None or not self._heard_within(LONGEST_GAP_NS / 1e9):
+            self._publish_cannot_tell()
+            return
+        header = convert.header(motion.stamp_ns, self._motion_frame())
+        self._motions.publish(Motion(header=header, valid=True, moving=bool(motion.moving), level=float(motion.level)))
+
+    def _publish_cannot_tell(self) -> None:
+        self._motions.publish(Motion(header=convert.header(self.now_ns(), self._motion_frame()), valid=False))
+
+    def _motion_frame(self) -> str:
+        return self._rig.frame if self._rig else min(self._heard_at, default=self.settings.receiver)
+
+    def _draw_waterfall(self) -> None:
+        if self._waterfall.packets and self._heard_within(SILENT_S) and self._images.get_subscription_count():
+            newest = self._waterfall.packets[-1]
+            header = convert.header(newest.stamp_ns, newest.receiver)
             self._images.publish(convert.image_message(header, self._waterfall.image()))
 
-    def _with_parameter(self, text: str, option: str) -> str:
-        return with_option(text, option, self.settings.spell)
+    def _placement(self) -> Placement | None:
+        if self._player:
+            return self._player.recording.placement(self._heard_at)
+        return self._rig.placement if self._rig else None
 
-    def _restart_check(self) -> None:
-        self._check, self._checking_since = SignalCheck(self._with_parameter), time.monotonic()
-        self._skipped_before = Counter(self.source.skipped)
+    def _draw_radios(self) -> None:
+        placement = self._placement() if self._radios.get_subscription_count() else None
+        if placement:
+            self._radios.publish(radio_markers(placement, self._heard_within(SILENT_S)))
 
     def status(self) -> Status:
-        self._check_and_draw()
-        skipped, name = Counter(self.source.skipped), self.settings.source
-        state = self.source.status
-        state = self._with_parameter(state, advised_option(state))
-        values: dict[str, object] = {"source": name, "state": state, "published": self._published}
-        values |= {f"skipped: {reason}": count for reason, count in skipped.items()}
-        waiting_for = self._waiting_for  # read once, since the other thread changes it
-        if waiting_for:
-            return Status(WARN, f"waiting for {waiting_for}", values)
-        if time.monotonic() - self._heard_at > SILENT_S:
-            self._restart_check()
-            level = WARN if isinstance(self.source, Player) else ERROR
-            return Status(level, f"no packets in the last second; {name}: {state}", values)
-        checked_s = time.monotonic() - self._checking_since
-        if checked_s < SILENT_S / 2:
-            return Status(OK, "receiving; too soon to judge the signal", values)
-        report = self._check.report(skipped - self._skipped_before)
-        if checked_s > CHECKED_S:
-            self._restart_check()
-        values |= {"rate_hz": report.as_dict()["rate_hz"], "check": "\n".join(report.lines())}
-        if not report.fit:
-            return Status(ERROR, report.verdict, values)
-        return Status(WARN if report.findings else OK, report.verdict, values)
+        self._check_packets()
+        status = joint_status(self._feeds)
+        waiting_for = self._waiting_for  # read once, since another thread changes it
+        return Status(WARN, f"waiting for {waiting_for}", status.values) if waiting_for else status
 
     def close(self) -> None:
-        self.source.close()
+        self._publish_cannot_tell()
+        self._motions.wait_for_all_acked(Duration(seconds=LAST_WORDS_S))
+        for feed in self._feeds:
+            feed.source.close()
 
 
 def main() -> None:

@@ -64,7 +64,7 @@ def play(model: Path, site: Site, seconds: int) -> list[Published]:
             if any(node.poll() for node in nodes):
                 raise InputError("demo", "a node stopped; its last message says why")
             graph.spin(1)
-    published = with_their_scans(clouds, people, scans, site)
+    published = with_their_scans([cloud for cloud in clouds if cloud.width], people, scans, site)
     if not published:
         said = {entry.name: entry.message for report in reports for entry in report.status}
         raise InputError("demo", f"no cloud came; the nodes say: {' | '.join(said.values())}")

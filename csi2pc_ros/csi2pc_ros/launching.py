@@ -51,6 +51,12 @@ class Launch:
     def is_on(self, name: str) -> bool:
         return self.given[name].lower() == "true"
 
+    def refuse_several(self, *names: str) -> None:
+        """Only one of these arguments may be given."""
+        given = [f"{name}:=" for name in names if self.given[name]]
+        if len(given) > 1:
+            raise ValueError(f"give {given[0]} or {given[1]}, not both")
+
     def add_node(
         self,
         executable: str,

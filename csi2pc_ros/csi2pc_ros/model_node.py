@@ -1,4 +1,4 @@
-"""Turns CSI into a cloud and the positions of people."""
+"""Turns CSI into a cloud and the tracks of people."""
 
 import gc
 import subprocess
@@ -7,17 +7,16 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from geometry_msgs.msg import PoseArray
 from pydantic import Field
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from sensor_msgs.msg import PointCloud2
 
 from csi2pc_model.choices import Precision
 from csi2pc_model.csi.rate_limiter import RateLimiter
 from csi2pc_model.errors import InputError
 from csi2pc_model.live.arrival import BurstWatch, MessageInfo
 from csi2pc_model.live.buffer import LiveBuffer
+from csi2pc_model.live.output_frame import OutputFrame
 from csi2pc_model.live.receivers import ReceiverWatch
 from csi2pc_model.model.card import read_card
 from csi2pc_model.model.model import Model, load
@@ -26,13 +25,16 @@ from csi2pc_model.recordings.messages import csi_packet
 from csi2pc_model.reporting import printable
 from csi2pc_msgs.msg import Csi
 from csi2pc_msgs.srv import LoadModel
-from csi2pc_ros import convert
-from csi2pc_ros.node import CLOUD_DEPTH, CSI_DEPTH, ERROR, OK, SPIN_S, WARN, BaseNode, Status
-from csi2pc_ros.parameters import Settings
+from csi2pc_ros.frames import output_frame
+from csi2pc_ros.model_output import ModelOutput
+from csi2pc_ros.node import CSI_DEPTH, ERROR, OK, SPIN_S, WARN, BaseNode, Status
+from csi2pc_ros.parameters import PoseText, Settings, floor_pose
 from csi2pc_ros.simulated_room import SIMULATOR, simulated_room_model
 from csi2pc_ros.spinning import run
 
 ADAPT = "adapt the model with csi2pc train --from"
+WATCH_S = 0.25
+SITE_S = 1.0
 LOAD_ONCE = "import sys, csi2pc_model; csi2pc_model.load(*sys.argv[1:])"
 
 
@@ -51,6 +53,12 @@ class ModelSettings(Settings):
     """Seconds after which the CSI is silent, or stale."""
     live_only: bool = False
     """Also take as stale any CSI whose stamps never were near this node's clock, such as a replay's."""
+    frame_id: str = ""
+    """The frame to publish in, which needs a pose unless the model was trained in it. Empty is map if there is one."""
+    pose: PoseText = ""
+    """Where the origin of the model's frame lies on that frame's floor: "X Y YAW [HEIGHT]", in metres and radians."""
+    keep_frame: bool = False
+    """The sensor whose frame the model was trained in still stands there, so the output keeps that frame's name."""
 
 
 class ModelNode(BaseNode[ModelSettings]):
@@ -59,17 +67,18 @@ class ModelNode(BaseNode[ModelSettings]):
         settings = self.settings
         if not settings.model:
             raise InputError("parameter model", "is empty; name a folder that csi2pc train wrote")
+        self._pose = floor_pose(settings.pose)
         folder = simulated_room_model() if settings.model == SIMULATOR else Path(settings.model).expanduser()
-        self._model = self._streamed = self._load(folder)  # load_model replaces the first, on another thread
-        self._stream = self._model.stream()
+        self._model = self._load(folder)  # load_model replaces it, on another thread
         self._buffer = LiveBuffer(settings.rate, settings.timeout, settings.live_only)
+        self._start_stream(self._model)
         self._receivers = ReceiverWatch(lambda: self.count_publishers_of("csi"))
         self._bursts = BurstWatch()
         self._counts = Counter({"packets": 0, "clouds": 0, "withheld": 0})
         self._latest = Status(WARN, "no cloud yet")
         self._due = False
-        self._points = self.create_publisher(PointCloud2, "csi2pc/points", CLOUD_DEPTH)
-        self._people = self.create_publisher(PoseArray, "csi2pc/people", CLOUD_DEPTH)
+        self._output = ModelOutput(self)
+        self.every(WATCH_S, self._watch)
         gc.freeze()  # a full collection would otherwise visit every imported module, in the middle of a frame
         self.subscribe(Csi, "csi", self._hear, CSI_DEPTH)
 
@@ -114,14 +123,48 @@ class ModelNode(BaseNode[ModelSettings]):
         self._latest = self._publish_newest()
         if self._latest.level == ERROR:
             self._counts["withheld"] += 1
+            self._output.retract()
+
+    @property
+    def _lifetime_s(self) -> float:
+        """How long an estimate stands if no other follows."""
+        return self.settings.timeout + 1 / self.settings.rate
+
+    def _watch(self) -> None:
+        if self._buffer.stalled(time.monotonic_ns()) or time.monotonic() - self._output.shown_at > self._lifetime_s:
+            self._output.retract()
+
+    def close(self) -> None:
+        self._output.close()
+
+    def _start_stream(self, model: Model) -> None:
+        self._streamed, self._stream = model, model.stream()
+        self._frames = [OutputFrame(site, self._pose) for site in model.sites] or [OutputFrame(None, self._pose)]
+        self._site, self._site_asked_at = 0, -float("inf")
+        streams = model.card.streams
+        self._buffer.first_receiver = streams[0].receiver if len(streams) > 1 else ""
 
     def _newest_estimate(self) -> Estimate | None:
         """A newly loaded model starts with the packets that are kept, so that it takes over at once."""
         model = self._model
         is_new = model is not self._streamed
         if is_new:
-            self._streamed, self._stream = model, model.stream()
+            self._start_stream(model)
         return self._stream.push(self._buffer.read(again=is_new))
+
+    def _show(self, estimate: Estimate) -> None:
+        settings = self.settings
+        frame = self._frames[self._site_number()]
+        frame_id = output_frame(estimate.frame_id, settings.frame_id, bool(self._pose), settings.keep_frame)
+        self._output.show(frame.place(estimate, frame_id), frame.to_floor, self._lifetime_s)
+
+    def _site_number(self) -> int:
+        """An estimate does not say which site it is of. Asking again can run the network, so it is done seldom."""
+        if len(self._frames) == 1:
+            return 0
+        if not self._output.is_showing or time.monotonic() - self._site_asked_at > SITE_S:
+            self._site, self._site_asked_at = self._stream.predictor.predict().site_number, time.monotonic()
+        return self._site
 
     def _publish_newest(self) -> Status:
         started = time.perf_counter()
@@ -132,15 +175,15 @@ class ModelNode(BaseNode[ModelSettings]):
         fault = self._receivers.name_clash() or self._buffer.stale(self.now_ns())
         if fault:
             return Status(ERROR, fault)
+        if not estimate and self._output.is_showing:  # the packets did not move the model on; `_watch` limits the wait
+            return self._latest
         if not estimate:
             return Status(ERROR, f"mismatched CSI: {self._stream.sorter.mismatch().cause}")
         values = {"novelty": f"{estimate.novelty:.2f}", "people": len(estimate.people)}
         doubt = f"{UNFAMILIAR}; {ADAPT}" if estimate.withheld == UNFAMILIAR else estimate.withheld
         if doubt and not self.settings.publish_unfamiliar:
             return Status(ERROR, f"no output: {doubt}; publish_unfamiliar would show it all the same", values)
-        header = convert.header(estimate.stamp_ns, estimate.frame_id)
-        self._points.publish(convert.cloud_message(header, estimate.points, estimate.moving))
-        self._people.publish(convert.people_message(header, estimate.people))
+        self._show(estimate)
         self._counts["clouds"] += 1
         values["work_ms"] = f"{(time.perf_counter() - started) * 1000:.1f}"
         if doubt:
@@ -154,6 +197,7 @@ class ModelNode(BaseNode[ModelSettings]):
         return Status(OK, "publishing", values)
 
     def status(self) -> Status:
+        self._watch()
         stalled = self._buffer.stalled(time.monotonic_ns())
         level, message, values = Status(ERROR, stalled) if stalled else self._latest
         about = {"model": self._model.folder, "trained on simulated data": self._model.card.simulated}
@@ -173,10 +217,15 @@ class ModelNode(BaseNode[ModelSettings]):
 
     def _load(self, folder: Path) -> Model:
         """A first load tunes the model for this machine. A child does that, as it would hold up Python for seconds."""
-        if not read_card(folder).metric:
+        card = read_card(folder)
+        if not card.metric:
             raise InputError(
                 folder, "gives points that are not in metres; import it again, with recordings to scale by"
             )
+        frame_id = self.settings.frame_id
+        if frame_id and not self._pose and card.frames != [frame_id]:
+            advice = f'say where that lies in {frame_id} with pose:="X Y YAW"'
+            raise InputError(folder, f"was trained in the frame {' or '.join(card.frames)}; {advice}")
         self.get_logger().info(printable(f"loading {folder}, which takes longer the first time"))
         command = [sys.executable, "-Pc", LOAD_ONCE, str(folder), self.settings.precision]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as child:  # the load below repeats any error

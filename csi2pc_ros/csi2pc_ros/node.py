@@ -26,6 +26,7 @@ CSI_DEPTH = 4000  # two seconds of the fastest radios
 CLOUD_DEPTH = 5
 
 SPIN_S = 0.2  # the longest that a node takes to notice that it was stopped
+LAST_WORDS_S = 0.5  # how long a stopping node waits for a topic's last message to arrive
 
 
 class Status(NamedTuple):

@@ -1,8 +1,9 @@
 """A node's parameters as one checked object."""
 
 import difflib
+import math
 from array import array
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, ClassVar, TypeVar, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -11,6 +12,7 @@ from rclpy.node import Node
 
 from csi2pc_model.cli.terminal import as_flag
 from csi2pc_model.errors import InputError
+from csi2pc_model.live.output_frame import FloorPose
 from csi2pc_model.reporting import printable
 from csi2pc_model.truth.clouds import Box
 
@@ -87,7 +89,7 @@ def _report_unknown(node: Node, name: str, known: list[str]) -> None:
 
 def crop_box(text: str) -> Box | None:
     """The box in a crop parameter, if it has one."""
-    numbers = [float(word) for word in text.strip("[]").replace(",", " ").split()]
+    numbers = _numbers(text)
     if not numbers:
         return None
     if len(numbers) != 6 or not all(numbers[axis] < numbers[axis + 3] for axis in range(3)):
@@ -95,11 +97,33 @@ def crop_box(text: str) -> Box | None:
     return cast(Box, tuple(numbers))
 
 
-def _crop_text(value: object) -> str:
-    """Check a crop parameter. YAML makes a list of [0, 0, 0, 1, 1, 1], which means the same as the text."""
-    text = " ".join(map(str, value)) if isinstance(value, list | array) else str(value)
-    crop_box(text)
-    return text
+def floor_pose(text: str) -> FloorPose | None:
+    """The pose in a pose parameter, if it has one."""
+    numbers = _numbers(text)
+    if not numbers:
+        return None
+    if len(numbers) not in (3, 4) or not all(map(math.isfinite, numbers)):
+        raise ValueError("give X, Y and YAW, and perhaps HEIGHT")
+    pose = FloorPose(*numbers)
+    if abs(pose.yaw) > math.tau:
+        raise ValueError("give YAW, the third number, in radians")
+    return pose
 
 
-CropText = Annotated[str, BeforeValidator(_crop_text)]
+def _numbers(text: str) -> list[float]:
+    return [float(word) for word in text.strip("[]").replace(",", " ").split()]
+
+
+def _text_checked_by(parse: Callable[[str], object]) -> BeforeValidator:
+    """YAML makes a list of [0, 0, 0, 1, 1, 1], which means the same as the text."""
+
+    def as_text(value: object) -> str:
+        text = " ".join(map(str, value)) if isinstance(value, list | array) else str(value)
+        parse(text)
+        return text
+
+    return BeforeValidator(as_text)
+
+
+CropText = Annotated[str, _text_checked_by(crop_box)]
+PoseText = Annotated[str, _text_checked_by(floor_pose)]

@@ -1,4 +1,4 @@
-"""Listens to a played bag until it ends or loops, then trains on what it heard."""
+"""Listens to a played bag until it ends or loops, then trains on what it heard. It reads a folder of bags itself."""
 
 import time
 from collections import Counter
@@ -20,6 +20,7 @@ from csi2pc_model.model.folder import read_folder
 from csi2pc_model.recordings.bag_format import CSI_TOPIC, LABELS_TOPIC, LIDAR_TOPIC, MOVING_TF_TOPIC, TF_TOPIC
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import find_recordings
+from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.recordings.topics import Topic
 from csi2pc_model.training.settings import choose_settings
 from csi2pc_msgs.msg import Csi
@@ -53,7 +54,7 @@ class TrainerSettings(Settings):
     frame_id: str = ""
     """The frame to move the truth into. Empty is its own, or a fixed one if that moves."""
     bag: str = ""
-    """A bag to play with ros2 bag play. Empty listens to a player of yours."""
+    """A bag to play with ros2 bag play, or a folder of bags to read. Empty listens to a player of yours."""
     rate: float = Field(4.0, gt=0)
     """How many times faster to play that bag."""
     bag_csi_topic: str = ""
@@ -72,20 +73,26 @@ class Trainer(BaseNode[TrainerSettings]):
         # Checked now, so that a wrong path or preset costs no playing.
         self.earlier = read_folder(Path(settings.start_from).expanduser()) if settings.start_from else None
         self.model_settings = choose_settings(settings.preset, {}, self.earlier)
-        self.bag: Path | None = None
+        self.recordings: list[Recording] = []  # to train on, once the node has stopped
         self._player: BagPlayer | None = None
         # For each topic of our bags, the topic on which its messages are heard.
         self._topics = {CSI_TOPIC: "csi", LIDAR_TOPIC: "lidar"}
         self._topics |= {role: role for role in (TF_TOPIC, MOVING_TF_TOPIC, LABELS_TOPIC)}
         self._expected = Counter[str]()
+        self._replay = Replay(folder, self._expected)
         if settings.bag:
+            path = Path(settings.bag).expanduser().absolute()
             options = ReadOptions(settings.bag_csi_topic, settings.bag_lidar_topic, settings.frame_id)
-            player = BagPlayer(self, Path(settings.bag).expanduser().absolute(), options)
+            recordings = find_recordings([path], options)
+            if any(recording.path and not recording.path.samefile(path) for recording in recordings):
+                self.recordings = recordings  # playing each in turn would give the same pairs, only more slowly
+                self.stop()
+                return
+            player = BagPlayer(self, path, options)
             message_class(player.playlist.truth_type)  # a player would just leave out a type that is not installed
             self._player = player
             self._topics = {role: player.prefix + role for role in self._topics}
-            self._expected = Counter({CSI_TOPIC: player.playlist.packets, LIDAR_TOPIC: player.playlist.scans})
-        self._replay = Replay(folder, self._expected)
+            self._expected.update({CSI_TOPIC: player.playlist.packets, LIDAR_TOPIC: player.playlist.scans})
         self._changed_at = time.monotonic()
         self._why_no_truth = ""
         self._listen(Csi, CSI_TOPIC, CSI_DEPTH)
@@ -141,7 +148,8 @@ class Trainer(BaseNode[TrainerSettings]):
     def _finish(self) -> None:
         if not self._replay.heard[LIDAR_TOPIC]:
             raise InputError("replay", self._why_no_truth or self._teacher.why_silent())
-        self.bag, missing = self._replay.finish()
+        bag, missing = self._replay.finish()
+        self.recordings = find_recordings([bag], ReadOptions(frame=self.settings.frame_id))
         if missing:
             self.get_logger().warning(
                 f"{missing[CSI_TOPIC]:,} packets and {missing[LIDAR_TOPIC]:,} scans were dropped on the way, so "
@@ -173,22 +181,22 @@ def main() -> None:
     prune(cache)
     with TemporaryDirectory(dir=cache) as folder:
         trainer = run(partial(Trainer, Path(folder)), TrainerSettings)
-        if not (trainer and trainer.bag):
+        if not (trainer and trainer.recordings):
             return
         try:
             with on_terminal(spell=TrainerSettings.spell):
                 on_stop_signal(interrupt_once)
-                _train(trainer.bag, trainer)
+                _train(trainer)
         except KeyboardInterrupt:
             say("stopped before the model was saved")
 
 
-def _train(bag: Path, trainer: Trainer) -> None:
+def _train(trainer: Trainer) -> None:
     from csi2pc_model.training.train import train  # torch is slow to import, and listening does not need it
 
     settings = trainer.settings
     card = train(
-        find_recordings([bag], ReadOptions(frame=settings.frame_id)),
+        trainer.recordings,
         Path(settings.model).expanduser(),
         trainer.model_settings,
         minutes=settings.minutes or None,

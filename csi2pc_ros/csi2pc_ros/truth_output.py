@@ -1,5 +1,6 @@
 """Publishes the truth and the transforms of a recording that is being played."""
 
+from collections.abc import Sequence
 from importlib.util import find_spec
 
 from rclpy.publisher import Publisher
@@ -9,6 +10,7 @@ from csi2pc_model.recordings.encoding import observation_messages, serialised
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.truth.scan import Observation, Scan
 from csi2pc_model.truth.teachers import CLOUD_TYPE, LASER_TYPE, POSES_TYPE
+from csi2pc_model.truth.transforms import Transform
 from csi2pc_ros import convert
 from csi2pc_ros.node import CLOUD_DEPTH, BaseNode
 from csi2pc_ros.teacher_topic import message_class
@@ -16,6 +18,16 @@ from csi2pc_ros.teacher_topic import message_class
 TOPICS = {"cloud": LIDAR_TOPIC, "laser": LASER_TOPIC, "positions": PEOPLE_TOPIC}
 TYPES = {LIDAR_TOPIC: CLOUD_TYPE, LASER_TOPIC: LASER_TYPE, PEOPLE_TOPIC: POSES_TYPE}
 TF_DEPTH = 100
+HAS_TF = find_spec("tf2_ros") is not None
+
+
+def publish_static(node: BaseNode, transforms: Sequence[Transform]) -> None:
+    """On /tf_static, where there is tf2."""
+    if HAS_TF and transforms:
+        from tf2_ros import StaticTransformBroadcaster
+
+        links = [convert.transform_message(node.now_ns(), link) for link in transforms]
+        StaticTransformBroadcaster(node).sendTransform(links)
 
 
 class TruthOutput:
@@ -26,18 +38,18 @@ class TruthOutput:
 
     def __init__(self, node: BaseNode, first: Recording) -> None:
         self._node = node
-        self._has_tf = find_spec("tf2_ros") is not None
         self._publishers: dict[str, Publisher] = {}  # by the topic in our bags
-        if self._has_tf:
-            self._start_tf(first)
+        publish_static(node, first.transforms)
+        if HAS_TF:
+            self._publishers[MOVING_TF_TOPIC] = node.create_publisher(message_class(TF_TYPE), "/tf", TF_DEPTH)
         if first.teacher:  # made now, so that subscribers have found it before the first message
             topic = TOPICS[first.teacher]
-            if topic == LASER_TOPIC and not self._has_tf:
+            if topic == LASER_TOPIC and not HAS_TF:
                 topic = LIDAR_TOPIC
             self._add_publisher(topic, "lidar" if node.is_remapped("lidar") else topic.lstrip("/"))
 
     def publish(self, observation: Observation, frame_id: str) -> None:
-        if isinstance(observation, Scan) and not self._has_tf:
+        if isinstance(observation, Scan) and not HAS_TF:
             # With no message type for the sensor's pose, the scan goes out as a cloud in the recording's frame.
             observation = observation._replace(pose=None, planar=False)
         for topic, message in observation_messages(observation, frame_id):
@@ -47,11 +59,3 @@ class TruthOutput:
 
     def _add_publisher(self, topic: str, name: str) -> None:
         self._publishers[topic] = self._node.create_publisher(message_class(TYPES[topic]), name, CLOUD_DEPTH)
-
-    def _start_tf(self, recording: Recording) -> None:
-        from tf2_ros import StaticTransformBroadcaster
-
-        self._publishers[MOVING_TF_TOPIC] = self._node.create_publisher(message_class(TF_TYPE), "/tf", TF_DEPTH)
-        if recording.transforms:
-            links = [convert.transform_message(self._node.now_ns(), link) for link in recording.transforms]
-            StaticTransformBroadcaster(self._node).sendTransform(links)

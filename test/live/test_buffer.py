@@ -51,6 +51,19 @@ def test_every_packet_is_read_once_however_seldom_clouds_are_due():
     assert [packet.stamp_ns for packet in read] == list(stamps)
 
 
+def test_only_the_first_receivers_packets_are_due_until_it_falls_silent():
+    buffer = LiveBuffer(10, 2)
+    buffer.first_receiver = "desk"
+    due = []
+    for stamp in range(NOW, NOW + 2 * S, 10 * MS):
+        for offset, name in enumerate(["desk", "shelf", "door"]):
+            packet = PACKET._replace(stamp_ns=stamp + (stamp // MS * 7 + offset) % 9 * MS, receiver=name)
+            if (name != "desk" or stamp < NOW + S) and buffer.add(packet, 0):
+                due.append(name)
+    assert due[:10] == ["desk"] * 10
+    assert len(due) >= 17
+
+
 def test_one_late_packet_costs_nothing():
     buffer = LiveBuffer(10, 2)
     feed(buffer, [*range(NOW, NOW + S, 10 * MS), NOW - 60 * S, *range(NOW + S, NOW + 2 * S, 10 * MS)])

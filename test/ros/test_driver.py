@@ -10,10 +10,11 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image, PointCloud2
+from visualization_msgs.msg import MarkerArray
 
 from csi2pc_model import read_csi
 from csi2pc_model.recordings.messages import csi_packet, stamp_ns
-from csi2pc_msgs.msg import Csi
+from csi2pc_msgs.msg import Csi, Motion
 from csi2pc_ros import convert
 from csi2pc_ros.simulated_room import visitor
 
@@ -42,9 +43,9 @@ def assert_same_values(messages, packets):
         assert (relayed.rssi_dbm, relayed.simulated) == (packet.rssi_dbm, packet.simulated)
 
 
-def test_the_simulator_plays_with_its_lidar_waterfall_and_check(graph):
+def test_the_simulator_plays_with_its_lidar_waterfall_check_and_motion(graph):
     csi, scans = graph.collect(Csi, "renamed"), graph.collect(PointCloud2, "lidar")
-    images = graph.collect(Image, "csi2pc/waterfall")
+    images, motions = graph.collect(Image, "csi2pc/waterfall"), graph.collect(Motion, "csi2pc/motion")
     driver = graph.start("csi_driver", "-r", "csi:=renamed", wait_for_subscribers=1)
     graph.wait(lambda: len(csi) >= 100 and scans and images)
     assert_same_values(csi[:100], islice(visitor(3600).packets(), 100))
@@ -54,7 +55,49 @@ def test_the_simulator_plays_with_its_lidar_waterfall_and_check(graph):
     assert len(set(images[-1].data)) > 10
     values = {entry.key: entry.value for entry in graph.status("csi_driver", "fit to use;").values}
     assert float(values["rate_hz"]) == pytest.approx(100, rel=0.05)
+    assert not motions[0].valid  # the first second is too short to judge
+    graph.wait(lambda: motions[-1].moving)
+    assert motions[-1].valid and motions[-1].header.frame_id == "csi"
     assert driver.stop() == 0
+    graph.wait(lambda: not motions[-1].valid and not motions[-1].moving)
+
+
+def test_a_rig_starts_every_radio_and_names_one_that_is_silent(graph, tmp_path):
+    csi, motions = graph.collect(Csi, "csi"), graph.collect(Motion, "csi2pc/motion")
+    radios = graph.collect(MarkerArray, "csi2pc/radios")
+    (desk, desk_port), (shelf, shelf_port) = pty.openpty(), pty.openpty()
+    (rig := tmp_path / "my rig.yaml").write_text(
+        "frame: hall\ntransmitter: {place: [0, 0, 1]}\nreceivers:\n"
+        f"  desk: {{source: 'serial:{os.ttyname(desk_port)}', place: [5, 0, 1]}}\n"
+        f"  shelf: {{source: 'serial:{os.ttyname(shelf_port)}', place: [0, 4, 1]}}\n"
+    )
+    driver = graph.start("csi_driver", rig=rig, wait_for_subscribers=1)
+    graph.status("csi_driver", "open but silent")
+    lines, sending = esp32_lines(10**5), [desk, shelf]
+
+    def send():
+        line = next(lines)
+        for radio in sending:
+            os.write(radio, line)
+
+    timer = graph.node.create_timer(0.01, send)
+    graph.wait(lambda: motions and motions[-1].valid)
+    assert {message.header.frame_id for message in csi} == {"desk", "shelf"}
+    assert (motions[-1].moving, motions[-1].header.frame_id) == (False, "hall")  # these packets are noise alone
+
+    sending.remove(shelf)
+    status = graph.status("csi_driver", "shelf: no packets in the last second")
+    assert status.level == DiagnosticStatus.ERROR and "desk" not in status.message
+    radios.clear()
+    markers = graph.wait(lambda: radios)[0].markers
+    places = {marker.text: (marker.pose.position.x, marker.pose.position.y) for marker in markers if marker.text}
+    assert places == {"transmitter": (0, 0), "desk": (5, 0), "shelf (silent)": (0, 4)}
+
+    timer.cancel()
+    graph.wait(lambda: not motions[-1].valid)
+    assert driver.stop() == 0
+    for descriptor in (desk, desk_port, shelf, shelf_port):
+        os.close(descriptor)
 
 
 def test_a_capture_plays_at_its_pace_on_simulated_time(graph, capture):
@@ -130,6 +173,7 @@ def test_what_cannot_be_used_is_one_message(graph, tmp_path):
         "did you mean source?": graph.start("csi_driver", sorce="x"),
         "parameter wait_for_subscribers = -1": graph.start("csi_driver", wait_for_subscribers=-1),
         "the topic that the driver publishes": graph.start("csi_driver", source="wiros:csi"),
+        "source cannot be given with rig": graph.start("csi_driver", source=notes, rig=broken),
         "broken.yaml": graph.start("csi_driver", "--params-file", broken),
     }
     for message, driver in cases.items():

@@ -29,7 +29,7 @@ def test_the_parameter_file_holds_every_default(node):
 
 
 def test_launch_files_import_only_what_the_systems_python_has():
-    ours = ["launching", "supervisor"]
+    ours = ["frames", "launching", "supervisor"]
     known = {*sys.stdlib_module_names, "ament_index_python", "launch", "launch_ros", "yaml"}
     known |= {f"csi2pc_ros.{name}" for name in ours}
     for file in [*ROOT.glob("launch/*.py"), *(ROOT / f"csi2pc_ros/csi2pc_ros/{name}.py" for name in ours)]:

@@ -46,9 +46,14 @@ def set_parameter(graph, name, value):
     return graph.call(SetParameters, "model/set_parameters", parameters=parameters).results[0]
 
 
+def drawn(clouds):
+    """Without the empty clouds that say that the output has stopped."""
+    return [cloud for cloud in clouds if cloud.width]
+
+
 def assert_predicted(model, packets, cloud):
     estimate = model.estimate([packet for packet in packets if packet.stamp_ns <= stamp_ns(cloud)])
-    assert (estimate.stamp_ns, cloud.header.frame_id) == (stamp_ns(cloud), model.card.frame_id)
+    assert (estimate.stamp_ns, cloud.header.frame_id) == (stamp_ns(cloud), "csi2pc_lidar")
     # The node does its sums on one thread, which changes their last bit.
     np.testing.assert_allclose(cloud_rows(cloud), np.column_stack([estimate.points, estimate.moving]), atol=1e-4)
     return estimate
@@ -71,9 +76,9 @@ def test_published_clouds_equal_predict_and_resume_after_a_driver_restart(graph,
         driver.stop()
     graph.spin(0.3)
     packets = [csi_packet(message) for message in csi]
-    estimates = {stamp_ns(cloud): assert_predicted(model, packets, cloud) for cloud in clouds[:50]}
+    estimates = {stamp_ns(cloud): assert_predicted(model, packets, cloud) for cloud in drawn(clouds)[:50]}
     assert [field.name for field in clouds[0].fields] == ["x", "y", "z", "moving"]
-    assert len(clouds) <= len(packets) / 10 + 2
+    assert len(drawn(clouds)) <= len(packets) / 10 + 2
     compared = [message for message in people if stamp_ns(message) in estimates]
     assert any(message.poses for message in compared)
     for message in compared:
@@ -114,6 +119,7 @@ def test_bad_streams_stop_the_output_and_say_why(graph, model):
 
     def withheld(saying):
         assert graph.status("model", saying).level == DiagnosticStatus.ERROR
+        graph.wait(lambda: not clouds or not clouds[-1].width)
         clouds.clear()
         graph.spin(0.4)
         assert not clouds
@@ -195,9 +201,9 @@ def test_parameters_are_checked_and_another_model_loads_with_no_gap(graph, model
     graph.wait(lambda: clouds)
     del clouds[:-1]
     assert graph.call(LoadModel, "model/load_model", path=str(other)).success
-    graph.wait(lambda: clouds[-1].header.frame_id == "hall")
+    graph.wait(lambda: clouds[-1].header.frame_id == "csi2pc_hall")
     steps = [(stamp_ns(later) - stamp_ns(earlier)) / S for earlier, later in pairwise(clouds)]
-    assert clouds[0].header.frame_id == "lidar"
+    assert clouds[0].header.frame_id == "csi2pc_lidar"
     assert np.median(steps) > 0.18
     assert max(steps) < 1.5
 

@@ -104,6 +104,16 @@ def test_a_player_in_another_terminal_ends_in_a_model(graph, bag, tmp_path):
     assert {source.digest for source in read_card(tmp_path / "model").trained_on} == {digest(bag)}
 
 
+def test_a_folder_of_bags_trains_on_them_all(graph, tmp_path):
+    bags = [tmp_path / "takes" / f"take {subject}" for subject in (1, 2)]
+    for subject, path in enumerate(bags, 1):
+        write_bag(simulate(Scenario(subject=subject, seconds=4, radio="esp32")), path)
+    arguments = f"bag:={tmp_path / 'takes'}", f"model:={tmp_path / 'model'}", "minutes:=0.02"
+    launch = graph.run(*LAUNCH, f"namespace:={graph.namespace}", *arguments)
+    assert ended(graph, launch) == 0, launch.log
+    assert {source.digest for source in read_card(tmp_path / "model").trained_on} == set(map(digest, bags))
+
+
 def test_a_player_that_fails_ends_the_trainer_and_one_that_plays_ends_with_it(graph, bag, tmp_path):
     for failing in (True, False):
         trainer = graph.start("trainer", bag=bag, rate=0.1, model=tmp_path / "model")

@@ -13,6 +13,7 @@ from std_msgs.msg import Float64
 from std_srvs.srv import Trigger
 
 from csi2pc_model.csi.packet import Packet
+from csi2pc_model.evaluation.frames import track_at
 from csi2pc_model.recordings.bag_writer import write_bag
 from csi2pc_model.recordings.encoding import observation_messages, serialised
 from csi2pc_model.recordings.read import find_recordings
@@ -20,7 +21,7 @@ from csi2pc_model.simulation.answers import true_people
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.truth.transforms import Transform
-from csi2pc_msgs.msg import Csi
+from csi2pc_msgs.msg import Csi, Tracks
 from csi2pc_ros import convert
 
 pytestmark = pytest.mark.needs("message_filters", "tf2_ros")
@@ -158,7 +159,7 @@ def test_the_comparison_publishes_the_position_error(graph, teacher):
     items = list(heapq.merge(recording.packets(), recording.observations(), key=attrgetter("stamp_ns")))
     errors, cloud_errors = graph.collect(Float64, "csi2pc/position_error"), graph.collect(Float64, "csi2pc/error")
     graph.start("comparison", "-r", "/tf:=tf", rate=10)
-    clouds, people = graph.publisher(PointCloud2, "csi2pc/points"), graph.publisher(PoseArray, "csi2pc/people")
+    clouds, tracks = graph.publisher(PointCloud2, "csi2pc/points"), graph.publisher(Tracks, "csi2pc/tracks")
     publishers = {
         topic: graph.publisher(message_class(message.__msgtype__), topic.lstrip("/"))
         for topic, message in observation_messages(list(recording.observations())[-1], recording.frame_id)
@@ -171,7 +172,7 @@ def test_the_comparison_publishes_the_position_error(graph, teacher):
             (person,) = true_people(scenario, item.stamp_ns)
             a_metre_off = np.float32([person.place + np.array([0.6, 0.8, 0])])
             clouds.publish(convert.cloud_message(header, a_metre_off))
-            people.publish(convert.people_message(header, a_metre_off))
+            tracks.publish(convert.tracks_message(header, [track_at(a_metre_off[0])], valid=True))
         else:
             for topic, message in observation_messages(item, recording.frame_id):
                 publishers[topic].publish(serialised(message))

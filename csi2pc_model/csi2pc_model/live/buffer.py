@@ -6,6 +6,7 @@ from itertools import islice
 from csi2pc_model.csi.clocks import JumpWatch
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.csi.rate_limiter import RateLimiter
+from csi2pc_model.dataset.pairing import SILENT_NS
 
 KEPT_NS = 4_000_000_000  # more than the longest window, so that another model can take over at once
 KEPT_PACKETS = 20_000
@@ -18,6 +19,9 @@ class LiveBuffer:
         self.packets: deque[Packet] = deque(maxlen=KEPT_PACKETS)
         self._unread = 0
         self.rate_limiter = RateLimiter(rate_hz)
+        # An estimate is for a packet of the model's first receiver, so only those are due while it is heard.
+        self.first_receiver = ""
+        self._first_heard_ns = 0  # its newest stamp
         self.age_s = 0.0  # of the last due packet, when it was judged
         self._timeout_s, self._live_only = timeout_s, live_only
         self._watch = JumpWatch()
@@ -35,7 +39,10 @@ class LiveBuffer:
         self._unread += 1
         if self._watch.jumped(stamp_ns):
             self._was_current = False
-        due = self.rate_limiter.due(stamp_ns)
+        is_first = self.first_receiver in ("", packet.receiver)
+        if is_first:
+            self._first_heard_ns = stamp_ns
+        due = (is_first or abs(stamp_ns - self._first_heard_ns) >= SILENT_NS) and self.rate_limiter.due(stamp_ns)
         if due:
             while len(self.packets) > self._unread and abs(self.packets[0].stamp_ns - stamp_ns) > KEPT_NS:
                 self.packets.popleft()
