@@ -14,20 +14,23 @@ from csi2pc_model.recordings.bag_writer import BagWriter
 from csi2pc_model.recordings.recording import Labels
 from csi2pc_model.truth.transforms import TimedTransforms, Transform
 
+SAVE_EVERY_S = 0.25
+MAX_LABEL = 200  # characters
+
 
 class Take:
     """One new bag in `folder`. Its name is the time: labels are the user's text, and may change."""
 
-    def __init__(self, folder: Path, labels: Labels) -> None:
+    def __init__(self, folder: Path, labels: Labels, frame_id: str = "") -> None:
         self.path = _unused_path(folder, time.strftime("take-%Y%m%d-%H%M%S"))
         self.packets = 0
         self.pairs = 0  # that training will get
         self.silent_receivers: set[str] = set()  # that fell silent at some time
         self.fault = ""  # why training cannot use it, if that is known
         self._receivers: set[str] = set()
-        self._bag = BagWriter(self.path, labels, "")
+        self._bag = BagWriter(self.path, labels, frame_id)
         self._started = time.monotonic()
-        self._frame_id = ""
+        self._frame_id = frame_id
         self._static: list[Transform] = []
 
     @property

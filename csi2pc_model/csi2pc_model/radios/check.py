@@ -85,7 +85,7 @@ class SignalReport:
     def verdict(self) -> str:
         findings = self.worded_findings
         if not findings:
-            return "fit to use; with LiDAR beside it, it can train a model, and alone it can feed one"
+            return "fit to use; with truth beside it, it can train a model, and alone it can feed one"
         return f"fit to use, but {findings[0]}" if self.fit else f"not fit to use: {findings[0]}"
 
     def as_dict(self) -> dict[str, Any]:

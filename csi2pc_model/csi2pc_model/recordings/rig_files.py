@@ -22,13 +22,13 @@ from csi2pc_model.recordings.recording import Recording, some_packets
 BY_STARTS = "so they are aligned by their starts"
 
 
-class RigTake(NamedTuple):
+class TakeFiles(NamedTuple):
     name: str  # what each `*` stands for; empty if the sources have none
     path: Path  # the rig file or, for one of several takes, what its table of truth is named after
     files: dict[str, Path]  # by receiver; some may not exist
 
 
-def rig_takes(rig: Rig) -> list[RigTake]:
+def rig_takes(rig: Rig) -> list[TakeFiles]:
     """One take, or one for each text that `*` matches in any receiver's source."""
     for name, receiver in rig.receivers.items():
         if not receiver.is_file:
@@ -36,7 +36,7 @@ def rig_takes(rig: Rig) -> list[RigTake]:
             raise InputError(rig.path, f"{name} is a live radio, and this needs a recording; {advice}")
     pieces = {name: receiver.source.split("*") for name, receiver in rig.receivers.items()}
     if all(len(each) == 1 or os.path.exists("*".join(each)) for each in pieces.values()):
-        return [RigTake("", rig.path, {name: Path(receiver.source) for name, receiver in rig.receivers.items()})]
+        return [TakeFiles("", rig.path, {name: Path(receiver.source) for name, receiver in rig.receivers.items()})]
     if len({len(each) for each in pieces.values()}) > 1:
         raise InputError(rig.path, "a * stands for a take's name, so every source needs as many of them")
     matches = sorted({texts for each in pieces.values() for texts in _matches(each)})
@@ -47,7 +47,7 @@ def rig_takes(rig: Rig) -> list[RigTake]:
     for texts in matches:
         name = "/".join(text.strip(".") or "take" for text in texts)  # safe to use under an output folder
         files = {receiver: Path(_filled(each, texts)) for receiver, each in pieces.items()}
-        takes.append(RigTake(name, _take_path(first, texts), files))
+        takes.append(TakeFiles(name, _take_path(first, texts), files))
     return takes
 
 

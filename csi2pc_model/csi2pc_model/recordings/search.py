@@ -14,7 +14,7 @@ from csi2pc_model.recordings.captures import Capture, Part, join_parts, tool_of
 from csi2pc_model.recordings.mmfi import is_action, mmfi_recording
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.recording import Recording
-from csi2pc_model.recordings.rig_files import RigRecording, RigTake, rig_takes
+from csi2pc_model.recordings.rig_files import RigRecording, TakeFiles, rig_takes
 from csi2pc_model.recordings.with_table import TableFinder
 
 _BAG_FILE = re.compile(r"(?P<stem>.*?)(_(?P<part>[0-9]+))?\.(mcap|db3)(\.zstd)?", re.DOTALL)
@@ -111,7 +111,7 @@ class Search:
         self._in_rigs.update(file for take in takes for file in take.files.values())
         return [(rig.path / take.name, partial(self._open_rig_take, rig, take)) for take in takes]
 
-    def _open_rig_take(self, rig: Rig, take: RigTake, name: str) -> Recording:
+    def _open_rig_take(self, rig: Rig, take: TakeFiles, name: str) -> Recording:
         sources = {}
         for receiver, file in take.files.items():
             options = self._options._replace(radio=rig.receivers[receiver].options.over(self._options.radio))

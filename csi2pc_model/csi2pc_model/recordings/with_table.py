@@ -132,7 +132,7 @@ class WithTable(Recording):
         with self.counting() as skipped:
             for positions in table.positions(_covered(table, stamps - origin_ns)):
                 if positions is None:
-                    skipped[f"moment in a gap between the rows of {file.name}"] += 1
+                    skipped[f"moment of which {file.name} tells nothing"] += 1
                 else:
                     places = inside(positions.places, self.options.crop)
                     yield positions._replace(stamp_ns=positions.stamp_ns + origin_ns, places=places)

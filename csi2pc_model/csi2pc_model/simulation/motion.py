@@ -30,7 +30,9 @@ class Actor:
         self.keyframes = [Keyframe(0.0)]
         self.carrying: tuple[float, float] | None = None  # when they pick the chair up, and put it down
 
-        if scenario.action in ("walk", "pair"):
+        if scenario.stops and subject == scenario.subject:
+            stops = np.array(scenario.stops)
+        elif scenario.action in ("walk", "pair"):
             stops = wander(rng, room, self.build.pace_m_s, seconds, others)
         elif scenario.action == "visit":
             stops = visit(rng, room, self.build.pace_m_s, scenario.seconds)

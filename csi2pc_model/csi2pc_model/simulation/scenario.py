@@ -37,6 +37,7 @@ class Scenario(BaseModel):
     height_m: float | None = Field(default=None, ge=1.1, le=2.0)  # instead of the subject's own
     on_sofa: bool = False  # sit and lie there, instead of on the chair and the floor
     open_door: bool = False  # the teacher sees through the doorway into the hall
+    stops: tuple[tuple[float, float, float], ...] = ()  # (time, x, y) of a walk, in place of a random one
 
     teacher: TeacherName = "lidar"
     transforms: bool = True  # whether /tf_static and /tf place the teacher

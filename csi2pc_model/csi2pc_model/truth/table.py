@@ -21,6 +21,7 @@ from csi2pc_model.truth.table_cells import Column, header_columns, metres, nanos
 MAX_TABLE_BYTES = 256 << 20
 HEADER_BYTES, HEADER_LINES = 1 << 14, 20  # within which the header must come
 DELIMITERS = ",;\t|"
+UNKNOWN = "?"  # as x and y
 FASTEST_M_S = 7.0  # as a median, which nobody keeps up indoors
 TRACKED_NS = 400_000_000  # rows that usually come this close together are a tracker's, and not waypoints
 LOST_NS = 2_000_000_000  # a longer gap in a tracker's rows is not bridged
@@ -32,18 +33,25 @@ class Header(NamedTuple):
     columns: dict[str, Column]
 
 
+class Row(NamedTuple):
+    stamp_ns: int
+    place: list[float]
+    unknown: bool = False
+
+
 class Route(NamedTuple):
     """One person's rows, in order of time."""
 
     stamps: NDArray[np.int64]
     places: NDArray[np.float64]  # (row, xyz), with x and y NaN where a row says that they are gone
+    unknown: NDArray[np.bool_]  # the rows that say that nothing is known until the next one
 
     @property
     def tracked(self) -> bool:
         return len(self.stamps) > 2 and bool(np.median(np.diff(self.stamps)) < TRACKED_NS)
 
     def at(self, stamps: NDArray[np.int64]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        """The place at each time, NaN while the person is away; and whether a tracker had lost them then."""
+        """The place at each time, NaN while the person is away; and whether it is not known where they were then."""
         before = (self.stamps.searchsorted(stamps, "right") - 1).clip(min=0)
         after = (before + 1).clip(max=len(self.stamps) - 1)
         gaps = self.stamps[after] - self.stamps[before]
@@ -52,7 +60,8 @@ class Route(NamedTuple):
         end = np.where(np.isnan(end), start, end)  # stay at the last waypoint until a row says "gone"
         places = start + share[:, None] * (end - start)
         places[(stamps < self.stamps[0]) | (stamps > self.stamps[-1])] = np.nan
-        return places, self.tracked & (gaps > LOST_NS) & (share > 0) & ~np.isnan(places[:, 0])
+        lost = self.tracked & (gaps > LOST_NS) & (share > 0) & ~np.isnan(places[:, 0])
+        return places, lost | self.unknown[before]
 
 
 class Table(NamedTuple):
@@ -61,7 +70,7 @@ class Table(NamedTuple):
     last_ns: int
 
     def positions(self, stamps: NDArray[np.int64]) -> Iterator[Positions | None]:
-        """Who is where at each of those times of the table's. None where a tracker had lost someone."""
+        """Who is where at each of those times of the table's. None where someone's place is not known."""
         places, lost = zip(*(route.at(stamps) for route in self.routes), strict=True)
         everyone = np.stack(places, axis=1).astype(np.float32)  # (moment, person, xyz)
         for stamp_ns, people, unknown in zip(stamps.tolist(), everyone, np.any(lost, axis=0), strict=True):
@@ -94,8 +103,8 @@ def read_table(file: Path) -> Table:
         try:
             for cells in reader:
                 if _holds_data(cells):
-                    person, stamp_ns, place = _row(cells, header)
-                    rows[person].append((stamp_ns, place))
+                    person, row = _row(cells, header)
+                    rows[person].append(row)
         except (ValueError, csv.Error) as error:
             raise InputError(file, f"line {header.line + reader.line_num}: {error}") from error
     if not rows:
@@ -116,7 +125,7 @@ def _holds_data(cells: list[str]) -> bool:
     return cells[0][:1].isdigit() or not header_columns(cells)
 
 
-def _row(cells: list[str], header: Header) -> tuple[str, int, list[float]]:
+def _row(cells: list[str], header: Header) -> tuple[str, Row]:
     columns, decimal_comma = header.columns, header.delimiter != ","
     if len(cells) <= max(columns[role].number for role in ("time", "x", "y")):
         raise ValueError("the row has too few cells; leave x and y empty to say that a person is gone")
@@ -124,6 +133,8 @@ def _row(cells: list[str], header: Header) -> tuple[str, int, list[float]]:
     stamp_ns = nanoseconds(cell["time"], columns["time"].unit, decimal_comma)
     if abs(stamp_ns) >= 2**62:
         raise ValueError(f"the time {cell['time']} is too large; name its unit, as in time_ms")
+    if cell["x"] == cell["y"] == UNKNOWN:
+        return cell["person"].casefold(), Row(stamp_ns, [np.nan] * 3, unknown=True)
     place = [metres(cell[axis], columns.get(axis, columns["x"]).unit, decimal_comma) for axis in "xyz"]
     if np.isnan(place[0]) != np.isnan(place[1]):
         raise ValueError("only one of x and y is given")
@@ -131,12 +142,12 @@ def _row(cells: list[str], header: Header) -> tuple[str, int, list[float]]:
         raise ValueError(f"a place is over {MAX_RANGE_M:.0f} m from the origin; name the unit, as in x_mm and y_mm")
     if place[2] == 0:  # as trackers write a height that they do not know
         place[2] = np.nan
-    return cell["person"].casefold(), stamp_ns, place
+    return cell["person"].casefold(), Row(stamp_ns, place)
 
 
-def _route(file: Path, rows: list[tuple[int, list[float]]]) -> Route:
-    rows.sort(key=lambda row: row[0])
-    stamps, places = np.array([row[0] for row in rows]), np.array([row[1] for row in rows])
+def _route(file: Path, rows: list[Row]) -> Route:
+    rows.sort(key=lambda row: row.stamp_ns)
+    stamps, places, unknown = map(np.array, zip(*rows, strict=True))
     seconds = np.diff(stamps) / 1e9
     steps_m = np.linalg.norm(np.diff(places[:, :2], axis=0), axis=1)
     if ((seconds == 0) & (steps_m > 0)).any():
@@ -146,4 +157,4 @@ def _route(file: Path, rows: list[tuple[int, list[float]]]) -> Route:
     speed = np.median(steps_m[moves] / seconds[moves]) if moves.any() else 0
     if speed > FASTEST_M_S:
         raise InputError(file, f"has someone moving at {speed:.0f} m/s; name the units, as in x_cm, y_cm and time_s")
-    return Route(stamps, places)
+    return Route(stamps, places, unknown)
