@@ -63,7 +63,7 @@ def open_live(source: str, options: Options) -> LiveSource | LiveRig | None:
     if is_rig_file(Path(source)):
         rig = read_rig(source)
         if not all(receiver.is_file for receiver in rig.receivers.values()):
-            return LiveRig(rig)
+            return LiveRig(rig, options)
     return None
 
 
@@ -96,7 +96,7 @@ def _motion_fields(motion: MotionDetector) -> dict[str, Any]:
 
 def _motion_line(fields: dict[str, Any]) -> str:
     if fields["motion_share"] is None:
-        return "motion: cannot judge; that takes 1.5 s of steady packets, at 20 a second or more"
+        return "motion: cannot judge; that takes 1.5 s of steady packets at 50 a second, or 5 s at 16"
     return f"motion: in {fields['motion_share']:.0%} of the {fields['motion_judged_s']:.1f} s that could be judged"
 
 

@@ -19,9 +19,10 @@ from csi2pc_model.csi.streams import Trace, by_stream, stack, usable
 
 VERDICTS_HZ = 10
 LAG_NS = 150_000_000  # in this time a slow walk changes an echo's path by a wavelength, and breathing or drift does not
-LAG_PACKETS = 6  # at least, so that at a low rate the lag is still much longer than the step between two packets
+LAG_PACKETS = 10  # at least, so that at a low rate the lag is still much longer than the step between two packets
 WINDOW_NS = 1_300_000_000
-FEWEST_PACKETS = 24  # in a window, which is about 20 a second
+WINDOW_PACKETS = 64  # at under 50 a second, the window grows to hold this many, and the verdict comes later
+LONGEST_WINDOW_NS = 4_000_000_000
 LONGEST_GAP_NS = 500_000_000  # after a longer silence, a stream starts afresh
 MOST_WAITING = 20_000  # packets between two verdicts; only stamps that stand still give more
 TRIMMED_SHARE = 0.2  # at each end of a window's products: room for damaged packets, and for a step in the radio's state
@@ -34,7 +35,7 @@ class Threshold(NamedTuple):
 
 # It takes more to start than to go on, so that a weak echo does not flicker.
 TO_START = Threshold(level=0.018, sigmas=3.5)
-TO_GO_ON = Threshold(level=0.012, sigmas=1.0)
+TO_GO_ON = Threshold(level=0.014, sigmas=1.0)
 
 
 class Motion(NamedTuple):
@@ -135,7 +136,9 @@ class _StreamMotion:
 
         new_stamps, new_products = _products(stamps, amplitudes, first_new)
         product_stamps = np.concatenate([self._product_stamps, new_stamps])
-        in_window = product_stamps > self.newest_ns - WINDOW_NS
+        ages_ns = self.newest_ns - product_stamps
+        in_window = ages_ns < WINDOW_NS
+        in_window[-WINDOW_PACKETS:] = ages_ns[-WINDOW_PACKETS:] < LONGEST_WINDOW_NS
         self._product_stamps = product_stamps[in_window]
         self._products = np.concatenate([self._products, new_products])[in_window]
         oldest_needed = max(int(_older(stamps, np.array(len(stamps) - 1))) - 1, 0)
@@ -144,7 +147,7 @@ class _StreamMotion:
 
     def _decide(self) -> None:
         count = len(self._products)
-        if count < FEWEST_PACKETS or self.newest_ns - self._started_ns < LAG_NS + WINDOW_NS:
+        if count < WINDOW_PACKETS or self.newest_ns - self._started_ns < LAG_NS + WINDOW_NS:
             self.moving, self.level = None, 0.0
             return
         self.level = math.sqrt(max(float(_trimmed_mean(self._products, int(TRIMMED_SHARE * count))), 0))

@@ -11,7 +11,7 @@ from csi2pc_model.csi.packet import Packet
 from csi2pc_model.errors import InputError
 from csi2pc_model.radios.links import is_live
 from csi2pc_model.radios.live import SILENT_S, LiveSource
-from csi2pc_model.radios.options import advised_option
+from csi2pc_model.radios.options import AUTOMATIC, Options, advised_option
 from csi2pc_model.radios.rig import Rig, as_receiver
 
 POLL_S = 0.1
@@ -22,12 +22,15 @@ class LiveRig:
 
     ended = False  # as in LiveSource; a rig's radios are always tried again
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, defaults: Options = AUTOMATIC) -> None:
+        """`defaults` settle what the rig file leaves open."""
         for name, receiver in rig.receivers.items():
             if not is_live(receiver.source):
                 advice = "give a serial port or a link; other commands read a rig of capture files as it is"
                 raise InputError(rig.path, f"the source of {name}, {receiver.source}, is no live radio; {advice}")
-        self._sources = {name: LiveSource(each.source, each.options) for name, each in rig.receivers.items()}
+        self._sources = {
+            name: LiveSource(each.source, each.options.over(defaults)) for name, each in rig.receivers.items()
+        }
         self._rig = rig
         self._packets: SimpleQueue[Packet] = SimpleQueue()
         self._running = True
