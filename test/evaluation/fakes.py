@@ -58,7 +58,8 @@ def peeking_model(folder, change=lambda estimate, frame: estimate):
             moving = near(scan, places, 0.9).astype(np.float32)
             yield change(Estimate(scan, moving, tracks, 0.0, end_ns, pairs.frame_id), frame)
 
-    return SimpleNamespace(folder=folder, card=read_card(folder), estimates=estimates)
+    taught = {"untaught": False, "refuse_moved_radios": lambda recordings: None}
+    return SimpleNamespace(folder=folder, card=read_card(folder), estimates=estimates, **taught)
 
 
 def with_tracks(estimate, **fields):

@@ -62,6 +62,9 @@ class Baselines:
         }
 
     def nearest_neighbours(self, pairs: Pairs, frames: list[int]) -> list[DrawnFrame]:
+        """One for each frame, or none at all for a model that has no training examples."""
+        if not len(self._examples.keys):
+            return []
         traces, keys = pairs.traces, []
         for end_ns in pairs.ends[frames].tolist():
             window = [trace.part(window_slice(trace.stamps, end_ns, self._window_s)) for trace in traces]

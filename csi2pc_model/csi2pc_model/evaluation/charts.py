@@ -66,7 +66,8 @@ def radios(pairs: Pairs, transforms: Iterable[Transform]) -> Chart:
 def room_map(results: Sequence[Result]) -> Chart:
     """From the recordings of one room: its outline, where people were in training, and the error in each square."""
     room = results[0].room
-    trained = [person.place[None] for people in room.examples.people for person in people] if room.known else []
+    examples = room.examples.people if room.known and len(room.examples.keys) else []
+    trained = [person.place[None] for people in examples for person in people]
     people = np.concatenate([result.people for result in judged(results)])
     return {
         "outline": _seen_from_above(_outline(room.surfaces)),

@@ -16,7 +16,7 @@ from csi2pc_model.evaluation.scoring import ScoredFrame, Scorer, Sighting
 from csi2pc_model.model.model import Model
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.reporting import progress, warn
-from csi2pc_model.training.examples import Examples, load_examples
+from csi2pc_model.training.examples import Examples, examples_in_hindsight, load_examples
 from csi2pc_model.training.retrieval import packet_hashes
 
 UsedIn = Literal["training", "validation"] | None
@@ -49,11 +49,14 @@ def evaluate(
     model: Model, recordings: Sequence[Recording], every: int = 1, clouds: DrawnClouds | None = None
 ) -> list[Result]:
     """Score one frame in `every` of each recording. The model's clouds are added to `clouds`, if it is given."""
-    examples = load_examples(model.folder)
+    model.refuse_moved_radios(recordings)
+    stored = None if model.untaught else load_examples(model.folder)
     distinct = _without_copies(with_scans(load_pairs(recordings, model.card.streams)))
     parts = {whole: whole.part(slice(None, None, every)) for whole in distinct}
     rooms: dict[Pairs, ScoredRoom] = {}
-    for group in group_by_room(distinct):
+    groups = group_by_room(distinct)
+    examples = stored or examples_in_hindsight(groups)
+    for group in groups:
         rooms |= dict.fromkeys(group, match_room(group, examples))
 
     def scored_frames() -> Iterator[tuple[Pairs, ScoredFrame]]:

@@ -28,6 +28,11 @@ def _on_the_data(model: Model, results: Sequence[Result]) -> list[str]:
         notes.append("The data is simulated, so these figures say nothing of a real room.")
     elif model.card.simulated:
         notes.append("The model was trained on simulated data.")
+    if model.untaught:
+        notes.append(
+            "The model was trained on nothing, so there is no nearest neighbour, and the fixed cloud is fitted to "
+            "these very recordings. The model draws people, and no room."
+        )
     if used := sum(bool(result.used_in) for result in results):
         effect = "the figures flatter it" if used == len(results) else "the overall figures leave those out"
         notes.append(f"The model was trained on {_among(used, results)}, validation included; {effect}.")

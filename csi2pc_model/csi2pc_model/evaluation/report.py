@@ -72,7 +72,7 @@ def _headlines(summary: Summary) -> list[Headline]:
     )
     if position.value is not None:
         errors = {METHODS[row]: figures["position_m"][METHODS[row].key]["mean"] for row in BASELINES}
-        best = min(errors, key=lambda method: errors[method])
+        best = min((method for method in errors if errors[method] is not None), key=lambda method: errors[method])
         position = position._replace(baseline=best, baseline_value=errors[best])
     return [position, *shares]
 

@@ -87,7 +87,9 @@ class Scorer:
         neighbours = self._baselines.nearest_neighbours(self._pairs, frames)
         for i, frame in enumerate(frames):
             truth = self._truth(frame)
-            rows = {MODEL: drawn[i], SHUFFLED: shuffled[i], NEIGHBOUR: neighbours[i], **self._baselines.fixed}
+            rows = {MODEL: drawn[i], SHUFFLED: shuffled[i], **self._baselines.fixed}
+            if neighbours:
+                rows[NEIGHBOUR] = neighbours[i]
             figures = {row: compare(each, truth, with_icp=frame in self._icp_frames) for row, each in rows.items()}
             figures[MEAN_BODY] = self._mean_body_figures(drawn[i], truth)
             self._adjust_fixed_clouds(figures, truth)

@@ -52,11 +52,16 @@ def judge(means: Table, draws: Table, frames_with_people: int, trained_on: bool)
         return _cannot_tell("it was trained on all of this data")
     if frames_with_people < FEWEST_FRAMES:
         return _cannot_tell(f"only {frames_with_people} frames have someone in view, and it takes {FEWEST_FRAMES}")
-    if not all(clearly_better(draws, key, row) for key in deciding for row in BASELINES):
+    if not all(clearly_better(draws, key, row) for key in deciding for row in _scored(means)):
         return _cannot_tell("it is ahead on average, but its lead varies too much between recordings or moments")
-    beaten = _baselines_on_figures(dict.fromkeys(deciding, BASELINES))
+    beaten = _baselines_on_figures(dict.fromkeys(deciding, _scored(means)))
     whole = _on_the_whole_cloud(means, draws)
     return Verdict("yes", f"Yes, the model beats the baselines: it is clearly better than {beaten}{whole}.")
+
+
+def _scored(means: Table) -> list[int]:
+    """A model that was trained on nothing has no nearest neighbour."""
+    return [row for row in BASELINES if np.isfinite(means[row, COLUMN["position_m"]])]
 
 
 def _on_the_whole_cloud(means: Table, draws: Table) -> str:
@@ -64,7 +69,7 @@ def _on_the_whole_cloud(means: Table, draws: Table) -> str:
         return ""
     if worse := worse_than(means, "chamfer_m"):
         return f", but on the whole cloud worse than {named(worse)}"
-    if level := [row for row in BASELINES if not clearly_better(draws, "chamfer_m", row)]:
+    if level := [row for row in _scored(means) if not clearly_better(draws, "chamfer_m", row)]:
         return f", but on the whole cloud not clearly better than {named(level)}"
     return ", and on the whole cloud too"
 

@@ -12,6 +12,7 @@ from csi2pc_model.dataset.sites import MOST_SITES
 from csi2pc_model.errors import InputError
 from csi2pc_model.files import refuse_larger
 from csi2pc_model.presets.common.settings import Settings
+from csi2pc_model.presets.preset import UntaughtPreset
 from csi2pc_model.presets.registry import make_preset, parse_settings, preset_type
 
 VERSION = 3
@@ -67,9 +68,11 @@ class Card(BaseModel):
             f"preset {network.preset}: {network.points} points in frame {' or '.join(self.frames)}{units}",
             f"window of {network.window_s:g} s at {network.rate_hz:g} Hz",
             *(f"listens to {stream}" for stream in self.streams),
-            f"sites: {', '.join(self.sites) or 'none'}",
-            self._training_line(),
         ]
+        preset = make_preset(network, self.streams)
+        if isinstance(preset, UntaughtPreset):
+            return [*lines, "draws a standard body, and was trained on nothing", *preset.lines()]
+        lines += [f"sites: {', '.join(self.sites) or 'none'}", self._training_line()]
         if self.standard_body:
             lines.append("draws a standard body, since its teacher gave only places")
         if "validation" in self.kept_check:

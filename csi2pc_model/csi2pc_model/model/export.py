@@ -5,6 +5,7 @@ from pathlib import Path
 
 import onnx
 
+from csi2pc_model.errors import InputError
 from csi2pc_model.files import staged
 from csi2pc_model.model.folder import read_folder
 from csi2pc_model.runtime.graph import write_graph
@@ -14,6 +15,8 @@ from csi2pc_model.runtime.weights import load_network
 def export_model(folder: Path, out: Path) -> None:
     """Standard operators in float32. The model's card goes with them, as the metadata `csi2pc`."""
     stored = read_folder(folder)
+    if not stored.probe:
+        raise InputError(folder, f"has no network to export: the preset {stored.card.network.preset} learns nothing")
     with staged(out) as draft:
         network = load_network(stored.untrained_network, stored.weights)
         write_graph(network, stored.probe[0], draft, stored.preset.input_names, stored.preset.output_names)

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 from csi2pc_model.dataset.sites import Site, sites_from_arrays, sites_to_arrays
 from csi2pc_model.errors import InputError
 from csi2pc_model.model.card import CARD_FILE, Card, read_card
-from csi2pc_model.presets.preset import Preset
+from csi2pc_model.presets.preset import Preset, UntaughtPreset
 from csi2pc_model.presets.registry import make_preset
 from csi2pc_model.runtime.array_files import checked_arrays, write_arrays
 from csi2pc_model.runtime.runner import Arrays
@@ -49,15 +49,23 @@ def write_folder(path: Path, card: Card, network: "nn.Module", sites: Sequence[S
     write_arrays(path / WEIGHTS_FILE, weights)
     inputs = {_probe_name(i): np.stack(samples) for i, samples in enumerate(zip(*probe, strict=True))}
     write_arrays(path / SITES_FILE, sites_to_arrays(sites) | inputs)
+    write_card(path, card)
+
+
+def write_card(path: Path, card: Card) -> None:
+    """The whole folder, for a model with no network."""
+    path.mkdir(exist_ok=True)
     (path / CARD_FILE).write_text(card.model_dump_json(indent=1), encoding="utf-8")
 
 
 def read_folder(path: Path) -> ModelFolder:
     card = read_card(path)
+    preset = make_preset(card.network, card.streams)
+    if isinstance(preset, UntaughtPreset):
+        return ModelFolder(path, card, preset, [], [])
     checked_arrays(path / WEIGHTS_FILE)
     sites_file = path / SITES_FILE
     arrays = load_file(checked_arrays(sites_file))
-    preset = make_preset(card.network, card.streams)
     shapes = [(stream.receive_count * stream.transmit_count, len(stream.tones)) for stream in card.streams]
     try:
         sites = sites_from_arrays(arrays, len(card.sites), len(card.streams))

@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 from csi2pc_model.choices import Precision
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.dataset.pairs import READ_AT_ONCE_NS, Pairs
+from csi2pc_model.errors import InputError
 from csi2pc_model.model.card import CARD_FILE
 from csi2pc_model.model.folder import ModelFolder, read_folder
 from csi2pc_model.model.stream import Estimate, EstimateStream
+from csi2pc_model.presets.preset import UntaughtPreset
 from csi2pc_model.presets.registry import source_files
+from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.runtime.fastest import make_runner
-from csi2pc_model.runtime.runner import as_batch
+from csi2pc_model.runtime.runner import NO_NETWORK, as_batch
 from csi2pc_model.truth.scan import Points
 
 
@@ -26,8 +29,20 @@ class Model:
     def __init__(self, stored: ModelFolder, precision: Precision = "auto") -> None:
         self.folder, self.card, self.preset, self.sites = stored.path, stored.card, stored.preset, stored.sites
         self.rooms = [site.room for site in self.sites]
-        depends_on = [stored.path / CARD_FILE, *source_files(stored.preset)]
-        self.runner = make_runner(stored.untrained_network, stored.weights, stored.probe, precision, depends_on)
+        self.untaught = isinstance(self.preset, UntaughtPreset)
+        self.runner = NO_NETWORK
+        if not self.untaught:
+            depends_on = [stored.path / CARD_FILE, *source_files(stored.preset)]
+            self.runner = make_runner(stored.untrained_network, stored.weights, stored.probe, precision, depends_on)
+
+    def refuse_moved_radios(self, recordings: Iterable[Recording]) -> None:
+        """A model that goes by the radios' places would draw a wrong path, and could not tell from the CSI."""
+        if not isinstance(self.preset, UntaughtPreset):
+            return
+        receivers = [stream.receiver for stream in self.card.streams]
+        for recording in recordings:
+            if moved := self.preset.moved_radio(recording.placement(receivers, self.card.frame_id)):
+                raise InputError(recording.path or recording.name, f"{moved}; make a model for these places")
 
     def stream(self) -> EstimateStream:
         """A new run of the model, which remembers the packets that it is given."""

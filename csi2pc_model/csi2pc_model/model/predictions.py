@@ -69,6 +69,7 @@ def _write_recording(model: Model, pairs: Pairs, moments: list[tuple[str, int]],
 
 def write_predictions(model: Model, recordings: Sequence[Recording], out: Path) -> int:
     """Write OUT/RECORDING/FRAME.ply for each moment, and OUT/RECORDING/people.csv. Gives the number of clouds."""
+    model.refuse_moved_radios(recordings)
     moments = {pairs: pairs.moments() for pairs in load_pairs(recordings, model.card.streams)}
     total = sum(map(len, moments.values()))
     withheld = Counter[tuple[str, str]]()  # by recording and cause

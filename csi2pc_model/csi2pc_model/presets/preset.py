@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 import numpy as np
 
 from csi2pc_model.csi.packet import Stream
+from csi2pc_model.dataset.pairs import Pairs
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.dataset.window import Window, blank_window
 from csi2pc_model.errors import InputError
 from csi2pc_model.presets.common.prediction import Predictor
 from csi2pc_model.presets.common.settings import EpochSettings, Settings
 from csi2pc_model.presets.common.window_predictor import WindowPredictor
+from csi2pc_model.radios.rig import Placement
 from csi2pc_model.runtime.runner import Array, Arrays, Runner
+from csi2pc_model.truth.clouds import Box
 from csi2pc_model.truth.scan import Points
 
 if TYPE_CHECKING:
@@ -91,3 +94,22 @@ class Preset(Protocol):
 
     def network_for(self, sites: Sequence[Site]) -> "nn.Module":
         return self.network(self.blank_inputs(sites)[0].shape, len(sites))
+
+
+class UntaughtPreset(Preset):
+    """A preset with no network and no teacher. It works from where the radios stand, which its settings hold."""
+
+    @abstractmethod
+    def set_up(self, pairs: Pairs, placement: Placement, crop: Box | None) -> None:
+        """Fill in `self.settings` from one recording. InputError says why its radios cannot work."""
+
+    @abstractmethod
+    def moved_radio(self, placement: Placement) -> str:
+        """How these places differ from the model's, or "" if those that are known do not."""
+
+    @abstractmethod
+    def lines(self) -> list[str]:
+        """What `train` and `inspect` tell the user of the set-up."""
+
+    def network(self, input_shape: tuple[int, ...], site_count: int) -> "nn.Module":
+        raise InputError(f"preset {self.settings.preset}", "has no network")

@@ -25,3 +25,6 @@ class Runner:
 def as_batch(inputs: Arrays) -> Arrays:
     """One sample's inputs as a batch of one."""
     return [np.ascontiguousarray(np.asarray(array)[None]) for array in inputs]
+
+
+NO_NETWORK = Runner("no network", lambda inputs: [])

@@ -78,6 +78,15 @@ def save_examples(
     write_arrays(folder / FILE_NAME, arrays)
 
 
+def examples_in_hindsight(groups: Sequence[list[Pairs]], points: int = 1200) -> Examples:
+    """For a model with no training data: fixed clouds that are fitted to the scored recordings of each room.
+
+    They have no keys, since a frame's nearest neighbour would be that very frame.
+    """
+    rooms = [_gather(group, LONGEST_WINDOW_S, points, MOST_EXAMPLES) for group in groups]
+    return Examples([room._replace(keys=room.keys[:0]) for room in rooms], np.zeros(0, np.int64), LONGEST_WINDOW_S)
+
+
 def load_examples(folder: Path) -> Examples:
     path = folder / FILE_NAME
     if not path.is_file():

@@ -12,6 +12,7 @@ from csi2pc_model.files import refuse_larger
 from csi2pc_model.model.card import explain
 from csi2pc_model.model.folder import ModelFolder
 from csi2pc_model.presets.common.settings import Settings
+from csi2pc_model.presets.preset import UntaughtPreset
 from csi2pc_model.presets.registry import DEFAULT_PRESET, parse_settings, preset_type
 
 MOST_BYTES = 2**16
@@ -43,6 +44,8 @@ def choose_settings(
         return _parse({"preset": DEFAULT_PRESET, **fields}, origin)
 
     before = earlier.card.network
+    if isinstance(earlier.preset, UntaughtPreset):
+        raise InputError(earlier.path, "has learned nothing, so there is nothing to adapt; make a new model")
     if before.replaced_by:
         return _parse({"preset": before.replaced_by, "points": before.points, **fields}, origin)
     if fields.get("preset", before.preset) != before.preset:

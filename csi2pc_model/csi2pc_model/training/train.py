@@ -25,6 +25,7 @@ from csi2pc_model.reporting import inform, warn
 from csi2pc_model.runtime.weights import refuse_too_large, with_weights
 from csi2pc_model.training.loop import fit
 from csi2pc_model.training.saving import make_card, save_model, used_recordings
+from csi2pc_model.training.setting_up import needs_no_training, set_up
 from csi2pc_model.training.settings import choose_settings
 from csi2pc_model.training.stepper import is_leader
 
@@ -53,7 +54,8 @@ def divide(recordings: Sequence[Recording], protocol: str | None = None, earlier
 
 
 def _amount(recordings: Sequence[Pairs]) -> str:
-    return f"{sum(map(len, recordings)):,} frames of {len(recordings)} recordings"
+    count = "1 recording" if len(recordings) == 1 else f"{len(recordings)} recordings"
+    return f"{sum(map(len, recordings)):,} frames of {count}"
 
 
 def train_on(
@@ -118,4 +120,6 @@ def train(
     seed: int = 0,
 ) -> Card:
     refuse_unwritable(out)
+    if settings and needs_no_training(settings):
+        return set_up(recordings, out, settings)
     return train_on(divide(recordings, earlier=earlier), out, settings, earlier=earlier, minutes=minutes, seed=seed)

@@ -44,6 +44,8 @@ def command(
     from csi2pc_model.recordings.read import find_recordings
 
     loaded = load(model)
+    if loaded.untaught and not reading.frame:  # it has never met a teacher's frame
+        reading = reading._replace(frame=loaded.card.frame_id)
     recordings = find_recordings(data, reading)
     if protocol:
         _, _, recordings = split(recordings, protocol)

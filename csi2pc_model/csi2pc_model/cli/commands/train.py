@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 
 @reads_recordings
 def command(
-    data: Annotated[list[Path], typer.Argument(help="Bags, folders of bags and MM-Fi trees.")],
+    data: Annotated[list[Path], typer.Argument(help="Bags, folders of bags, rig files and MM-Fi trees.")],
     out: Annotated[Path, typer.Option(help="The model folder to make.")],
     preset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="fast, paper, or one that you have installed.  [default: fast]")
+        str | None,
+        typer.Option(metavar="NAME", help="fast, paper, geometry, or one that you have installed.  [default: fast]"),
     ] = None,
     protocol: Annotated[
         SplitProtocol | None,
@@ -32,10 +33,11 @@ def command(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Train a model on CSI with LiDAR."""
+    """Train a model on CSI with its truth, or set one up from the radios' places."""
     from csi2pc_model.files import refuse_unwritable
     from csi2pc_model.model.folder import read_folder
     from csi2pc_model.recordings.read import find_recordings
+    from csi2pc_model.training.setting_up import needs_no_training, set_up
     from csi2pc_model.training.settings import choose_settings, read_settings_file
 
     # All that can be refused is checked before the data is read, so that a typo costs no wait.
@@ -45,6 +47,10 @@ def command(
     earlier = read_folder(start_from) if start_from else None
     chosen = choose_settings(preset, overrides, earlier, origin=settings or "--set")
     recordings = find_recordings(data, reading)
+    if needs_no_training(chosen):
+        card = set_up(recordings, out, chosen)
+        show(f"Wrote {out}", *card.lines())
+        return
 
     from csi2pc_model.training.stepper import is_leader
     from csi2pc_model.training.train import divide, train_on
