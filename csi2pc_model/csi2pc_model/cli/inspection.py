@@ -80,7 +80,7 @@ def inspect_live(source: str, live: LiveSource | LiveRig, seconds: float) -> Ins
             packets_came = packets_came or bool(packets)
             if packets_came and source != "-":
                 now = motion.at(time.time_ns())
-                status.show(f"motion: {now.state}", motion_bar(now))
+                status.show(f"motion: {now.state:<12}", motion_bar(now))
         report = check.report(live.skipped)
         if not report.packets:
             raise InputError(source, f"gave no CSI: {live.status}", advised_option(live.status))

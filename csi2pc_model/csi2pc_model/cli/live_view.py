@@ -34,10 +34,10 @@ class StatusLine:
     def show(self, state: str, detail: str = "") -> None:
         """The detail changes too often for a log."""
         if self._on_terminal:
-            line = printable(f"{state:<21} {detail}")[: shutil.get_terminal_size().columns - 1]
+            line = printable(f"{state}  {detail}")[: shutil.get_terminal_size().columns - 1]
             print(CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
         elif state != self._state:
-            say(state)
+            say(state.rstrip())
         self._state = state
 
     def clear(self) -> None:

@@ -109,8 +109,8 @@ class _Session:
             self._status.show(f"NO CSI from {self._radios.status}")
             return
         motion = self._motion.at(time.time_ns())
-        detail = f"{self.seconds:.0f} s, {self._take.packets:,} packets; {motion.state} {motion_bar(motion)}"
-        self._status.show(f"recording {self._take.path.name}", detail)
+        detail = f"{self.seconds:.0f} s, {self._take.packets:,} packets; {motion.state:<12} {motion_bar(motion)}"
+        self._status.show("recording", detail)
 
     def _guide(self, keys: SimpleQueue[Key], stop: Event) -> None:
         if not self.walk and all(self._take.by_receiver.values()):

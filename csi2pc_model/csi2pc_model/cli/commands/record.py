@@ -42,5 +42,7 @@ def command(
         raise InputError("--seconds", "needs a number, and so does --empty-seconds")
     if any(len(label) > MAX_LABEL for label in labels):
         raise InputError("label", f"may have at most {MAX_LABEL} characters")
+    if out.is_file():
+        raise InputError(out, "is a file; --out takes the folder in which to make the take")
     refuse_unwritable(out / "take")
     record(rig, out, labels, Plan(seconds or (GUIDED_S if guided else math.inf), guided, empty_seconds))
