@@ -34,7 +34,7 @@ CAPTIONS = {
     "position_error": "Position error {:.2f} m",
     "icp_fitness": "ICP fitness {:.2f}",
     "icp_rmse": "ICP RMSE {:.3f} m",
-    "error": "Error {:.3f} m",
+    "error": "Cloud error {:.3f} m",
 }
 FRESH_S = 2.0  # after this long, a topic is silent and figures leave RViz
 HAND_OVER_S = 0.05
@@ -171,7 +171,7 @@ def _caption(header: Header, predicted: Points, figures: dict[str, float]) -> Ma
     # The place is rounded, so that the text does not shake with the cloud.
     x, y, _ = ((predicted.min(axis=0) + predicted.max(axis=0)) / 2).round().tolist()
     floor = float(predicted[:, 2].min().round(1))
-    marker.pose.position = Point(x=x, y=y, z=floor + 3.4)
+    marker.pose.position = Point(x=x, y=y, z=floor + 4.1)
     marker.scale.x = 0.08  # the width of a space
     marker.scale.z = 0.2  # the height of a capital
     marker.lifetime = Duration(seconds=2 * FRESH_S).to_msg()
