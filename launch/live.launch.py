@@ -62,7 +62,8 @@ def add_nodes(launch: Launch) -> None:
             "publish_unfamiliar": launch.is_on("publish_unfamiliar"),
             "frame_id": given["frame_id"],
             "pose": given["pose"],
-            "keep_frame": keep_frame,
+            "keep_frame": has_truth,
+            "rig": rig,
         }
         launch.add_node("model", {}, parameters)
     else:

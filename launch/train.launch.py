@@ -9,7 +9,7 @@ TRAINER = {
     "bag": "The bag to play, or a folder of bags to read; else run ros2 bag play yourself",
     "rate": "How many times faster to play it; else 4",
     "model": "The new folder for the trained model; else ./model",
-    "preset": "fast or paper",
+    "preset": "fast, paper, or geometry for a bag with the radios' places",
     "minutes": "Fit training into this long",
     "seed": "Seeds the training",
     "start_from": "A model to go on training from",

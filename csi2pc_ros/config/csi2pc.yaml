@@ -47,6 +47,8 @@
     pose: ""
     # The sensor whose frame the model was trained in still stands there, so the output keeps that frame's name.
     keep_frame: false
+    # The driver's rig file. A model in its frame keeps that name, and a geometry model must have its places.
+    rig: ""
 
 /**/comparison:
   ros__parameters:
@@ -77,7 +79,7 @@
 /**/trainer:
   ros__parameters:
     model: model  # the new folder for the trained model
-    preset: ""  # fast or paper; empty is fast, or that of start_from
+    preset: ""  # fast, paper or geometry; empty is fast, or that of start_from
     minutes: 0.0  # fit training into this long; 0 runs the preset's whole schedule
     seed: 0
     start_from: ""  # a model to go on training from

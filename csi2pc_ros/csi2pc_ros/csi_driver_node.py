@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import ClassVar, Self
 
@@ -15,7 +16,7 @@ from csi2pc_model.csi.motion import LONGEST_GAP_NS, MotionDetector
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.live.player import Player
 from csi2pc_model.radios.options import Options
-from csi2pc_model.radios.rig import Placement, read_rig
+from csi2pc_model.radios.rig import Placement, as_receiver, read_rig
 from csi2pc_model.radios.waterfall import Waterfall
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.placement import placement_transforms
@@ -146,17 +147,26 @@ class Driver(BaseNode[DriverSettings]):
             list(threads.map(self._relay, self._feeds))
 
     def _relay(self, feed: Feed) -> None:
+        packets = self._read(feed)
+        if self._rig and feed.receiver:
+            packets = as_receiver(feed.receiver, packets, feed.address)
+        elif feed.receiver:
+            packets = (packet._replace(receiver=feed.receiver) for packet in packets)
         try:
-            while self.running:
-                for item in feed.source.read(0.1):
-                    if isinstance(item, Packet):
-                        packet = item._replace(receiver=feed.receiver) if feed.receiver else item
-                        self._csi.publish(convert.csi_message(packet))
-                        self._unchecked.append((feed, packet, time.monotonic()))
-                    elif self._player:
-                        self._truth.publish(item, self._player.recording.frame_id)
+            for packet in packets:
+                self._csi.publish(convert.csi_message(packet))
+                self._unchecked.append((feed, packet, time.monotonic()))
         finally:
             self.stop()  # an error must end the other threads too
+
+    def _read(self, feed: Feed) -> Iterator[Packet]:
+        """A recording's truth is published on the way."""
+        while self.running:
+            for item in feed.source.read(0.1):
+                if isinstance(item, Packet):
+                    yield item
+                elif self._player:
+                    self._truth.publish(item, self._player.recording.frame_id)
 
     def _check_packets(self) -> None:
         packets = []

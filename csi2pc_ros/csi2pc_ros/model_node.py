@@ -18,9 +18,12 @@ from csi2pc_model.live.arrival import BurstWatch, MessageInfo
 from csi2pc_model.live.buffer import LiveBuffer
 from csi2pc_model.live.output_frame import OutputFrame
 from csi2pc_model.live.receivers import ReceiverWatch
-from csi2pc_model.model.card import read_card
+from csi2pc_model.model.card import Card, read_card
 from csi2pc_model.model.model import Model, load
 from csi2pc_model.model.stream import UNFAMILIAR, Estimate
+from csi2pc_model.presets.preset import UntaughtPreset
+from csi2pc_model.presets.registry import make_preset
+from csi2pc_model.radios.rig import read_rig
 from csi2pc_model.recordings.messages import csi_packet
 from csi2pc_model.reporting import printable
 from csi2pc_msgs.msg import Csi
@@ -59,6 +62,8 @@ class ModelSettings(Settings):
     """Where the origin of the model's frame lies on that frame's floor: "X Y YAW [HEIGHT]", in metres and radians."""
     keep_frame: bool = False
     """The sensor whose frame the model was trained in still stands there, so the output keeps that frame's name."""
+    rig: str = ""
+    """The driver's rig file. A model in its frame keeps that name, and a geometry model must have its places."""
 
 
 class ModelNode(BaseNode[ModelSettings]):
@@ -68,6 +73,7 @@ class ModelNode(BaseNode[ModelSettings]):
         if not settings.model:
             raise InputError("parameter model", "is empty; name a folder that csi2pc train wrote")
         self._pose = floor_pose(settings.pose)
+        self._rig = read_rig(settings.rig) if settings.rig else None
         folder = simulated_room_model() if settings.model == SIMULATOR else Path(settings.model).expanduser()
         self._model = self._load(folder)  # load_model replaces it, on another thread
         self._buffer = LiveBuffer(settings.rate, settings.timeout, settings.live_only)
@@ -155,7 +161,8 @@ class ModelNode(BaseNode[ModelSettings]):
     def _show(self, estimate: Estimate) -> None:
         settings = self.settings
         frame = self._frames[self._site_number()]
-        frame_id = output_frame(estimate.frame_id, settings.frame_id, bool(self._pose), settings.keep_frame)
+        keep_frame = settings.keep_frame or bool(self._rig and self._rig.frame == estimate.frame_id)
+        frame_id = output_frame(estimate.frame_id, settings.frame_id, bool(self._pose), keep_frame)
         self._output.show(frame.place(estimate, frame_id), frame.to_floor, self._lifetime_s)
 
     def _site_number(self) -> int:
@@ -215,9 +222,7 @@ class ModelNode(BaseNode[ModelSettings]):
         self.get_logger().info(printable(response.message))
         return response
 
-    def _load(self, folder: Path) -> Model:
-        """A first load tunes the model for this machine. A child does that, as it would hold up Python for seconds."""
-        card = read_card(folder)
+    def _refuse_unsuitable(self, folder: Path, card: Card) -> None:
         if not card.metric:
             raise InputError(
                 folder, "gives points that are not in metres; import it again, with recordings to scale by"
@@ -226,6 +231,15 @@ class ModelNode(BaseNode[ModelSettings]):
         if frame_id and not self._pose and card.frames != [frame_id]:
             advice = f'say where that lies in {frame_id} with pose:="X Y YAW"'
             raise InputError(folder, f"was trained in the frame {' or '.join(card.frames)}; {advice}")
+        preset, rig = make_preset(card.network, card.streams), self._rig
+        if isinstance(preset, UntaughtPreset) and rig and rig.frame == card.frame_id:
+            moved = preset.moved_radio(rig.placement)  # such a model could not tell that from the CSI
+            if moved:
+                raise InputError(rig.path, f"{moved}; make a model for these places")
+
+    def _load(self, folder: Path) -> Model:
+        """A first load tunes the model for this machine. A child does that, as it would hold up Python for seconds."""
+        self._refuse_unsuitable(folder, read_card(folder))
         self.get_logger().info(printable(f"loading {folder}, which takes longer the first time"))
         command = [sys.executable, "-Pc", LOAD_ONCE, str(folder), self.settings.precision]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as child:  # the load below repeats any error

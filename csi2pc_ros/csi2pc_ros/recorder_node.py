@@ -16,7 +16,7 @@ from csi2pc_model.live.motion_check import MotionCheck
 from csi2pc_model.live.placing import MAX_STAMP_NS, Placer
 from csi2pc_model.live.receivers import ReceiverWatch, fell_silent
 from csi2pc_model.live.synchroniser import Synchroniser
-from csi2pc_model.live.take import Take
+from csi2pc_model.live.take import MAX_LABEL, SAVE_EVERY_S, Take
 from csi2pc_model.recordings.bag_format import typestore
 from csi2pc_model.recordings.messages import csi_packet
 from csi2pc_model.recordings.recording import Labels
@@ -30,10 +30,8 @@ from csi2pc_ros.parameters import CropText, Settings, crop_box
 from csi2pc_ros.spinning import run
 from csi2pc_ros.truth_input import SILENT_S, TruthInput
 
-SAVE_EVERY_S = 0.25
 SHOW_EVERY_S = 5.0
 TRUTH_DEPTH = 100  # messages: outlasts a slow write to the disk
-MAX_LABEL = 200
 
 LabelText = Annotated[str, Field(max_length=MAX_LABEL)]
 

@@ -22,6 +22,7 @@ from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.recordings.topics import Topic
+from csi2pc_model.training.setting_up import needs_no_training
 from csi2pc_model.training.settings import choose_settings
 from csi2pc_msgs.msg import Csi
 from csi2pc_ros.bag_player import BagPlayer
@@ -84,8 +85,10 @@ class Trainer(BaseNode[TrainerSettings]):
             path = Path(settings.bag).expanduser().absolute()
             options = ReadOptions(settings.bag_csi_topic, settings.bag_lidar_topic, settings.frame_id)
             recordings = find_recordings([path], options)
-            if any(recording.path and not recording.path.samefile(path) for recording in recordings):
-                self.recordings = recordings  # playing each in turn would give the same pairs, only more slowly
+            first = recordings[0]
+            is_one = len(recordings) == 1 and first.path and first.path.samefile(path)
+            if not is_one or needs_no_training(self.model_settings):
+                self.recordings = recordings  # playing them would give the same model, only more slowly
                 self.stop()
                 return
             player = BagPlayer(self, path, options)
