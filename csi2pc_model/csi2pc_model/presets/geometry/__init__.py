@@ -9,7 +9,7 @@ from csi2pc_model.dataset.pairs import Pairs
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.errors import InputError
 from csi2pc_model.presets.common.prediction import Predictor
-from csi2pc_model.presets.geometry.advice import faults, needed_rate_hz, placement_lines
+from csi2pc_model.presets.geometry.advice import faults, placement_lines, rate_fault
 from csi2pc_model.presets.geometry.predictor import GeometryPredictor
 from csi2pc_model.presets.geometry.settings import GeometrySettings
 from csi2pc_model.presets.preset import UntaughtPreset
@@ -18,7 +18,6 @@ from csi2pc_model.runtime.runner import Runner
 from csi2pc_model.truth.clouds import Box
 
 SAME_PLACE_M = 0.1
-SHORTEST_S = 1.0
 WINDOW_AT_HZ = 5.3e9  # for which the default window suits
 
 
@@ -45,14 +44,12 @@ class Geometry(UntaughtPreset):
 
     def _check_rates(self, pairs: Pairs) -> None:
         for stream, stamps in zip(self.streams, pairs.stamps, strict=True):
-            if np.ptp(stamps) < SHORTEST_S * 1e9:
-                raise InputError(pairs.path, f"has under {SHORTEST_S:g} s of CSI from {stream.receiver}")
-            rate_hz = np.median(stamps.searchsorted(stamps + 10**9) - np.arange(len(stamps)))
-            rate_hz = max(rate_hz, (len(stamps) - 1) * 1e9 / np.ptp(stamps))
-            needed_hz = needed_rate_hz(stream, self.settings.window_s)
-            if rate_hz < needed_hz:
-                rates = f"{rate_hz:.0f} packets a second, and a walker's Doppler shift needs {needed_hz:.0f}"
-                raise InputError(pairs.path, f"{stream.receiver} gives {rates}; send 100 or more")
+            if np.ptp(stamps) < 10**9:
+                raise InputError(pairs.path, f"has under a second of CSI from {stream.receiver}")
+            in_next_second = stamps.searchsorted(stamps + 10**9) - np.arange(len(stamps))
+            rate_hz = np.median(in_next_second[stamps <= stamps[-1] - 10**9])
+            if fault := rate_fault(stream, rate_hz, self.settings.window_s):
+                raise InputError(pairs.path, f"{fault}; send 100 or more")
 
     def _places(self, placement: Placement) -> dict[str, Place | None]:
         receivers = {stream.receiver: placement.receivers.get(stream.receiver) for stream in self.streams}

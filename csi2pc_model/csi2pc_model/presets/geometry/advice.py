@@ -18,11 +18,15 @@ IN_LINE_M = 0.3
 HEIGHTS_M = (-0.05, 6.0)
 AREA_SIDES_M = (1.0, 30.0)
 FASTEST_RATE_M_S = 1.4  # of a path, whose Doppler shift the packets must be frequent enough to show
+ONE_ANTENNA_HANDICAP = 2.0  # such receivers' errors are this many times those of receivers with three
 WORTH_MOVING = 0.85  # a move is advised if it leaves at most this share of the error
 
 
-def needed_rate_hz(stream: Stream, window_s: float) -> float:
-    return max(2 * FASTEST_RATE_M_S * stream.centre_hz / LIGHT_M_S, 1.5 * FEWEST_PACKETS / window_s)
+def rate_fault(stream: Stream, rate_hz: float, window_s: float) -> str:
+    needed_hz = max(2 * FASTEST_RATE_M_S * stream.centre_hz / LIGHT_M_S, 1.5 * FEWEST_PACKETS / window_s)
+    if rate_hz >= needed_hz:
+        return ""
+    return f"receiver {stream.receiver} gives under {needed_hz:.0f} packets a second, too few for a Doppler shift"
 
 
 def faults(settings: GeometrySettings, streams: Sequence[Stream]) -> Iterator[str]:
@@ -68,7 +72,7 @@ def _is_mirrored(radios: Radios, area: Area) -> bool:
 def placement_lines(settings: GeometrySettings, streams: Sequence[Stream]) -> Iterator[str]:
     radios = Radios(settings.radios, settings.floor_m)
     area = Area(radios, settings.crop)
-    coverage = Coverage(area)
+    coverage = Coverage(area, 1 + (ONE_ANTENNA_HANDICAP - 1) * _one_antenna_share(streams))
     for name, (x, y, z) in zip(_names(streams), settings.radios, strict=True):
         yield f"{name} stands at ({x:.2f}, {y:.2f}, {z:.2f})"
     yield f"follows one walker in the area {area}"
@@ -94,8 +98,17 @@ def _improvements(settings: GeometrySettings, streams: Sequence[Stream], coverag
         yield f"advice: one more receiver at {outcome(*added)}"
     if not settings.crop:
         yield "advice: crop the area to the floor that people can walk on, since its edges help to place them"
-    if any(stream.receive_count * stream.transmit_count == 1 for stream in streams):
-        yield "advice: one antenna hardly tells coming from going, so expect twice these errors, and much withheld"
+    if len(streams) == FEWEST_RECEIVERS:
+        yield "advice: two receivers cannot check each other, so expect half of the places to be withheld; add a third"
+    if _one_antenna_share(streams) > 0.5:
+        yield (
+            "advice: one antenna hardly tells coming from going, so expect errors of a metre, and many places "
+            "withheld; a model that is trained on a recorded walk suits these radios better"
+        )
+
+
+def _one_antenna_share(streams: Sequence[Stream]) -> float:
+    return sum(stream.receive_count * stream.transmit_count == 1 for stream in streams) / len(streams)
 
 
 def _names(streams: Sequence[Stream]) -> list[str]:

@@ -26,8 +26,9 @@ INSET_M = 0.3
 
 
 class Coverage:
-    def __init__(self, area: Area) -> None:
-        self._area = area
+    def __init__(self, area: Area, handicap: float = 1.0) -> None:
+        """Errors are `handicap` times the bound."""
+        self._area, self._handicap = area, handicap
         self._places, self._velocities = _walks(area)
         side = max(area.size.real, area.size.imag) / MAP_COLUMNS
         columns, rows = (max(1, round(length / side)) for length in (area.size.real, area.size.imag))
@@ -45,7 +46,7 @@ class Coverage:
         for information in self._information(radios):
             covariance = np.linalg.inv(np.linalg.inv(moving @ covariance @ moving.T + CHANGES) + information + bounded)
             variances.append(covariance[:, 0, 0] + covariance[:, 1, 1])
-        errors = self._shares @ np.sqrt(variances[SETTLING_STEPS:]).ravel()
+        errors = self._handicap * self._shares @ np.sqrt(variances[SETTLING_STEPS:]).ravel()
         return np.where(self._area.holds(self._squares), errors, np.nan)
 
     def _information(self, radios: Radios) -> NDArray[np.float64]:

@@ -9,17 +9,15 @@ from csi2pc_model.runtime.runner import Array
 SPEED_STEP_M_S = 0.2
 SPEEDS_M_S = np.arange(10) * SPEED_STEP_M_S
 
-LINE_WIDTH_M_S = 0.1  # of the torso's line, as the body sways
+LINE_WIDTH_M_S = 0.12  # of the torso's line, as the body sways
 MIRRORED = 0.12  # the power on the wrong sign, against the line's
-MIRRORED_BY_ONE_ANTENNA = 0.8  # taking out one antenna's gain and phase leaves little of the sign
-SCATTERED = 0.7  # the power that comes by way of the walls, or from the limbs
+MIRRORED_BY_ONE_ANTENNA = 0.35  # taking out one antenna's gain and phase leaves less of the sign
+SCATTERED = 0.9  # the power that comes by way of the walls, or from the limbs
 SCATTER_WIDTH_M_S = 0.2  # of that power for someone who stands
-SCATTER_WIDTH_BY_SPEED = 0.8
-BACKGROUND = 0.12
+SCATTER_WIDTH_BY_SPEED = 1.2
+BACKGROUND = 0.12  # the power at any rate, so that no spectrum rules a walker out
 PEAKING = 2.0  # the power to which a measured spectrum is raised, so that its peaks count most
-WEIGHT = 0.8  # windows overlap, so each is not wholly new evidence
-HALF_WEIGHT_CLARITY = 6.0
-NOTCH = 1.0
+HALF_WEIGHT_CLARITY = 7.0  # a spectrum this clear counts half
 
 
 class Spectra:
@@ -37,9 +35,7 @@ class Spectra:
         # An echo that bounces off a wall shares only one of its two legs with the straight one.
         scattered = bell(rates / 2, SCATTER_WIDTH_M_S + SCATTER_WIDTH_BY_SPEED * speeds)
         power = bell(rates, width) + mirrored * bell(-rates, width) + SCATTERED * scattered + BACKGROUND
-        power *= 1.001 - np.exp(
-            -((RATES_M_S / (NOTCH * resolution)) ** 2)
-        )  # the slowest part went with the room's channel
+        power *= 1.001 - np.exp(-((RATES_M_S / resolution) ** 2))  # the slowest part went with the room's channel
         shares = power / power.sum(-1, keepdims=True)
         self._log_shares = np.log(shares).reshape(-1, len(RATES_M_S)).astype(np.float32)
 
@@ -47,7 +43,7 @@ class Spectra:
         """For each walker of these speeds, whose path grows at these rates."""
         measured = (reading.spectrum / (reading.spectrum.max() + TINY)) ** PEAKING
         clarity = max(reading.clarity, 0)
-        weight = WEIGHT * clarity / (clarity + HALF_WEIGHT_CLARITY)
+        weight = clarity / (clarity + HALF_WEIGHT_CLARITY)
         table = self._log_shares @ (measured * (weight / (measured.sum() + TINY)))
         rows = (speeds / SPEED_STEP_M_S + 0.5).astype(np.intp).clip(max=len(SPEEDS_M_S) - 1)
         columns = ((rates - RATES_M_S[0]) / RATE_STEP_M_S + 0.5).astype(np.intp).clip(0, len(RATES_M_S) - 1)
