@@ -31,6 +31,10 @@ class Reading(NamedTuple):
     detour_m: float
     detour_fit: float  # from 0 to 1, the share of the echo that has this one delay
 
+    def conjugated(self) -> "Reading":
+        """What the complex conjugate of the CSI would have given."""
+        return self._replace(spectrum=self.spectrum[::-1], detour_m=-self.detour_m)
+
 
 class DopplerReader:
     def __init__(self, stream: Stream, window_s: float) -> None:

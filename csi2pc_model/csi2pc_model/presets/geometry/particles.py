@@ -23,9 +23,6 @@ SLOWING = 0.6  # what is left of the velocity after a step in which nothing move
 OUTSIDE = 0.5  # the log-likelihood that a step outside the area costs
 STRAY_SHARE, STRAY_COST = 0.002, 3.0  # of particles, which start anew anywhere, in case all the others are wrong
 
-# Of particles, which take the CSI to be conjugated, as by a tool that swaps I and Q. That turns every shift round.
-CONJUGATED_SHARE = 0.05
-
 # How much a walker changes the channel: more near the radios, and most on the direct path, which they then shadow.
 USUAL_CHANGE_DB = -15.0
 LOSS_SHARE = 0.5  # of the radar equation's loss in dB; the walls' echoes fall off more slowly than it says
@@ -50,8 +47,8 @@ class ParticleFilter:
         self._rng = np.random.default_rng(0)
         self._places = area.spots(self._rng, count)
         self._velocities = USUAL_SPEED_M_S / 2 * self._normal()
-        self._signs = self._new_signs(count)
         self._log_weights = np.zeros(count, np.float32)
+        self.evidence = 0.0  # the log-likelihood of all readings so far, but for a constant
         self._changes = [Offset(count, CHANGE_SPREAD_DB, CHANGE_DRIFT_DB) for _ in spectra]
         self._detours = [Offset(count, DETOUR_SPREAD_M, DETOUR_DRIFT_M) for _ in spectra]
 
@@ -59,14 +56,17 @@ class ParticleFilter:
         """One step in which something moved."""
         self._resample()
         self._move()
+        self.evidence -= self._log_total()
         paths = self._radios.paths(self._places, self._velocities)
         speeds = np.abs(self._velocities)
         self._log_weights -= OUTSIDE * ~self._area.holds(self._places)
         for i, reading in enumerate(readings):
             if reading:
-                self._log_weights += self._spectra[i].log_likelihoods(reading, speeds, self._signs * paths.rates[i])
+                self._log_weights += self._spectra[i].log_likelihoods(reading, speeds, paths.rates[i])
                 self._weigh_echo(i, reading, paths.losses_db[i], paths.detours[i])
-        self._log_weights -= self._log_weights.max()
+        best = self._log_weights.max()
+        self._log_weights -= best
+        self.evidence += float(best) + self._log_total()
 
     def stand(self) -> None:
         """One step in which nothing moved."""
@@ -89,7 +89,6 @@ class ParticleFilter:
 
         strays = self._rng.integers(self._count, size=round(STRAY_SHARE * self._count))
         self._places[strays] = self._area.spots(self._rng, len(strays))
-        self._signs[strays] = self._new_signs(len(strays))
         self._log_weights[strays] -= STRAY_COST
 
     def _weigh_echo(self, receiver: int, reading: Reading, losses_db: Array, detours: Array) -> None:
@@ -98,7 +97,7 @@ class ParticleFilter:
         self._log_weights += self._changes[receiver].log_likelihoods(errors_db, CHANGE_NOISE_DB)
         if reading.detour_fit and reading.peak_is_clear:
             noise_m = DETOUR_NOISE_M + DETOUR_MISFIT_M * (1 - reading.detour_fit)
-            errors_m = self._signs * reading.detour_m - detours
+            errors_m = reading.detour_m - detours
             self._log_weights += self._detours[receiver].log_likelihoods(errors_m, noise_m)
 
     def _resample(self) -> None:
@@ -109,17 +108,16 @@ class ParticleFilter:
         marks = (np.arange(self._count) + self._rng.random()) / self._count
         chosen = np.cumsum(weights, dtype=float).searchsorted(marks).clip(max=self._count - 1)
         self._places, self._velocities = self._places[chosen], self._velocities[chosen]
-        self._signs = self._signs[chosen]
         for offset in (*self._detours, *self._changes):
             offset.resample(chosen)
         self._log_weights[:] = 0
 
+    def _log_total(self) -> float:
+        return float(np.log(np.exp(self._log_weights).sum()))
+
     def _weights(self) -> Array:
         weights = np.exp(self._log_weights)
         return weights / weights.sum()
-
-    def _new_signs(self, count: int) -> Array:
-        return np.where(self._rng.random(count) < CONJUGATED_SHARE, -1, 1).astype(np.float32)
 
     def _normal(self) -> Planar:
         return self._rng.standard_normal(2 * self._count, np.float32).view(np.complex64)

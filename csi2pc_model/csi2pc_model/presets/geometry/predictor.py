@@ -10,6 +10,7 @@ from csi2pc_model.csi.streams import Trace, empty_trace, joined
 from csi2pc_model.presets.common.prediction import Prediction, Track
 from csi2pc_model.presets.geometry.advice import rate_fault
 from csi2pc_model.presets.geometry.doppler import DopplerReader, Reading
+from csi2pc_model.presets.geometry.either_sign import EitherSign
 from csi2pc_model.presets.geometry.layout import Area, Radios
 from csi2pc_model.presets.geometry.particles import STEP_S, ParticleFilter
 from csi2pc_model.presets.geometry.settings import GeometrySettings
@@ -44,7 +45,7 @@ class GeometryPredictor:
         self._readers = [DopplerReader(stream, settings.window_s) for stream in streams]
         spectra = [Spectra(reader.wavelength_m, settings.window_s, reader.antennas) for reader in self._readers]
         self._area = Area(self._radios, settings.crop)
-        self._filter = ParticleFilter(self._radios, self._area, spectra, settings.particles)
+        self._filter = EitherSign(lambda: ParticleFilter(self._radios, self._area, spectra, settings.particles))
         arrays = sum(reader.antennas > 1 for reader in self._readers)
         self._caution = 1.0 if arrays >= 3 else UNCHECKED
         self._waiting = [empty_trace(stream) for stream in streams]
