@@ -1,10 +1,12 @@
 """Turns CSI into a cloud and the tracks of people."""
 
 import gc
+import math
 import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field
@@ -12,7 +14,6 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from csi2pc_model.choices import Precision
-from csi2pc_model.csi.rate_limiter import RateLimiter
 from csi2pc_model.errors import InputError
 from csi2pc_model.live.arrival import BurstWatch, MessageInfo
 from csi2pc_model.live.buffer import LiveBuffer
@@ -89,7 +90,7 @@ class ModelNode(BaseNode[ModelSettings]):
         self.subscribe(Csi, "csi", self._hear, CSI_DEPTH)
 
     def settings_changed(self) -> None:
-        self._buffer.rate_limiter = RateLimiter(self.settings.rate)
+        self._buffer.set_rate(self.settings.rate)
 
     def background(self) -> None:
         """Serve load_model, which takes seconds.
@@ -123,6 +124,17 @@ class ModelNode(BaseNode[ModelSettings]):
         if self._buffer.add(packet, time.monotonic_ns()) and not self._due:
             self._due = True
             self.soon(self._predict)  # with any backlog read first, a slow model skips frames and never lags
+        elif self._buffer.nearly_due and math.isinf(self._streamed.preset.memory_s):
+            self.soon(self._work_ahead)
+
+    def _work_ahead(self) -> None:
+        """A model that keeps state takes in its packets a little early, which leaves little to do when a cloud is due.
+
+        Its estimates do not depend on how the packets are handed over. One that sees only a window would gain nothing.
+        """
+        if not self._due:
+            with suppress(InputError):  # the cloud that is due reports it
+                self._newest_estimate()
 
     def _predict(self) -> None:
         self._due = False

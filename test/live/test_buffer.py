@@ -64,6 +64,17 @@ def test_only_the_first_receivers_packets_are_due_until_it_falls_silent():
     assert len(due) >= 17
 
 
+def test_work_is_begun_shortly_before_each_cloud_and_seldom_at_any_rate():
+    for step in (MS, 10 * MS):
+        buffer, ahead = LiveBuffer(10, 2), []
+        for stamp in range(NOW, NOW + S, step):
+            buffer.add(PACKET._replace(stamp_ns=stamp), 0)
+            if buffer.nearly_due:
+                ahead.append((stamp - NOW) // MS % 100)
+        assert 20 <= len(ahead) <= 40
+        assert min(ahead) >= 75 and max(ahead) >= 90
+
+
 def test_one_late_packet_costs_nothing():
     buffer = LiveBuffer(10, 2)
     feed(buffer, [*range(NOW, NOW + S, 10 * MS), NOW - 60 * S, *range(NOW + S, NOW + 2 * S, 10 * MS)])

@@ -10,6 +10,8 @@ from csi2pc_model.dataset.pairing import SILENT_NS
 
 KEPT_NS = 4_000_000_000  # more than the longest window, so that another model can take over at once
 KEPT_PACKETS = 20_000
+AHEAD_NS = 25_000_000  # how long before a cloud is due its work may begin
+AHEAD_EVERY_NS = 7_000_000
 
 
 class LiveBuffer:
@@ -18,7 +20,9 @@ class LiveBuffer:
     def __init__(self, rate_hz: float, timeout_s: float, live_only: bool = False) -> None:
         self.packets: deque[Packet] = deque(maxlen=KEPT_PACKETS)
         self._unread = 0
-        self.rate_limiter = RateLimiter(rate_hz)
+        self.set_rate(rate_hz)
+        self.nearly_due = False  # whether the last packet is a good moment to work ahead for the next cloud
+        self._due_ns = self._ahead_ns = 0  # the stamps of the last packets that were due, and nearly due
         # An estimate is for a packet of the model's first receiver, so only those are due while it is heard.
         self.first_receiver = ""
         self._first_heard_ns = 0  # its newest stamp
@@ -28,6 +32,9 @@ class LiveBuffer:
         self._was_current = False  # whether the stamps have kept up with the clock at some time since their last jump
         self._arrived_ns = 0  # when the last packet came
         self._advanced_ns = 0  # when the last packet came whose stamp was new
+
+    def set_rate(self, rate_hz: float) -> None:
+        self._rate_limiter, self._period_ns = RateLimiter(rate_hz), round(1e9 / rate_hz)
 
     def add(self, packet: Packet, steady_ns: int) -> bool:
         """Whether this packet is due a cloud."""
@@ -42,8 +49,13 @@ class LiveBuffer:
         is_first = self.first_receiver in ("", packet.receiver)
         if is_first:
             self._first_heard_ns = stamp_ns
-        due = (is_first or abs(stamp_ns - self._first_heard_ns) >= SILENT_NS) and self.rate_limiter.due(stamp_ns)
+        due = (is_first or abs(stamp_ns - self._first_heard_ns) >= SILENT_NS) and self._rate_limiter.due(stamp_ns)
+        is_near = stamp_ns - self._due_ns >= self._period_ns - AHEAD_NS
+        self.nearly_due = is_first and is_near and not due and abs(stamp_ns - self._ahead_ns) >= AHEAD_EVERY_NS
+        if self.nearly_due:
+            self._ahead_ns = stamp_ns
         if due:
+            self._due_ns = stamp_ns
             while len(self.packets) > self._unread and abs(self.packets[0].stamp_ns - stamp_ns) > KEPT_NS:
                 self.packets.popleft()
         return due
