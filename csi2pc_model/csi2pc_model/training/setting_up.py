@@ -31,7 +31,8 @@ def set_up(recordings: Sequence[Recording], out: Path, settings: Settings) -> Ca
     preset.set_up(pairs, placement, first.options.crop)
     for other in recordings[1:]:
         if moved := preset.moved_radio(other.placement(receivers, placement.frame)):
-            raise InputError(other.path or other.name, f"{moved} from {first.name}; a model has one placement")
+            cause = f"{moved}; a model has one placement, which it takes from {first.name}"
+            raise InputError(other.path or other.name, cause)
     card = Card(network=preset.settings, streams=pairs.streams, frame_id=placement.frame, standard_body=True)
     with staged(out) as draft:
         write_card(draft, card)
