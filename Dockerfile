@@ -27,5 +27,7 @@ RUN /usr/bin/python3 -m venv --system-site-packages venv \
 COPY . src/csi2pc
 RUN /ros_entrypoint.sh python -m colcon build --base-paths src
 
+# ROS writes its logs here, so that the container may run as any user, or with --read-only --tmpfs /tmp.
+ENV ROS_HOME=/tmp/ros
 ENTRYPOINT ["/bin/bash", "-c", "source /ws/install/setup.bash && exec \"$@\"", "--"]
 CMD ["ros2", "launch", "csi2pc_ros", "live.launch.py"]

@@ -17,6 +17,17 @@ def test_a_stop_during_the_imports_is_clean(graph, number):
     assert driver.stop(number) == 0
 
 
+def test_a_model_runs_where_the_home_cannot_be_written(graph, tmp_path, monkeypatch):
+    (home := tmp_path / "home").write_text("a file, so that no folder can be made under it")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    stored = Path(__file__).resolve().parents[1] / "stored" / "model_v3_fast"
+    node = graph.start("model", model=stored, precision="float32")
+    graph.status("model", "no CSI yet")
+    assert node.stop() == 0
+
+
 def test_a_missing_package_is_one_message(tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['onnxruntime'] = None")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
