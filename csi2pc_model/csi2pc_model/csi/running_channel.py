@@ -35,6 +35,13 @@ class RunningChannel:
         difference = (self.mean - self._reference).ravel()
         return float(np.vdot(difference, difference).real) / len(self.mean)
 
+    @property
+    def blind(self) -> Channel:
+        """(count, chain * tone): the unit vectors along which an echo cannot be told from a packet's gain."""
+        if self._shared_gain:
+            return (self.mean * self._strength[:, None]).reshape(1, -1)
+        return (np.eye(len(self.mean), dtype=np.float32)[..., None] * self.mean).reshape(len(self.mean), -1)
+
     def follow(self, values: Channel) -> Channel:
         """The next packets (packet, chain, tone) as departures from the reference, with their faults taken out."""
         if not self._heard:

@@ -1,7 +1,8 @@
 """The default preset, which stores the fixed room and follows only the people.
 
-To run: settings, echo, features, network, posture, tracker, body, predictor, arrivals, trust.
-To train: directions, site_arrays, labels, dataset, augmentation, other_days, loss, validation, task.
+To run: settings, echo, features, fingerprints, network, places, posture, tracker, body, predictor, arrivals, trust.
+To train: directions, site_arrays, labels, disk, dataset, survey, augmentation, other_days, loss,
+validation, task.
 """
 
 import math
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 class Fast(Preset):
     settings_type = FastSettings
-    input_names = ("features", "site", "past", "rhythm", "tracks")
+    input_names = ("features", "fits", "site", "past", "rhythm", "tracks")
     output_names = ("points", "people", "next_past", "next_rhythm", "next_tracks")
     training_threads = 1  # small products gain little from more, and the other core prepares the next batch
 
@@ -32,7 +33,7 @@ class Fast(Preset):
 
     def _with_directions(self) -> FastSettings:
         one_antenna = all(has_one_antenna(stream) for stream in self.streams)
-        return self.settings.model_copy(update={"directions": self.settings.directions or (6 if one_antenna else 8)})
+        return self.settings.model_copy(update={"directions": self.settings.directions or (6 if one_antenna else 12)})
 
     def blank_inputs(self, sites: Sequence[Site]) -> Arrays:
         return blank_inputs(self._with_directions(), len(self.streams))

@@ -26,7 +26,7 @@ SPEED_SPREAD = 0.1
 BUILD_SPREAD = 0.25  # of the size of a person's echo, which must not count them
 GAIN_SPREAD = 0.15  # of each receiver's
 EXTRA_NOISE = 0.8  # at most, against the radio's own
-DRIFT, DAY_SHIFT = 0.4, 40.0  # of the mean channel, at most, against the noise: on any day, and on another
+DRIFTS, DAY_SHIFT = (0.4, 12.0), 40.0  # of the mean channel, against the noise: within a day, and at most on another
 MOST_LOSS = 0.6
 HALT_TOKENS = (15, 60)
 BREATHS_HZ = (0.18, 0.4)
@@ -35,41 +35,47 @@ DEEPEST_BREATH = 1.2  # radians of the echo's phase
 # The share of clips that get each change.
 HALTED = 0.3
 VANISHED = 0.1  # only where nobody leaves in the data
-JOINED = 0.25
+JOINED = 0.4
 CROWDED = 0.04
 EMPTIED = 0.04
 LOSSY = 0.15
+DRIFTED = 0.2
 
 
 class Hardening(NamedTuple):
-    """How far the network is kept from relying on the covariances, which break when the room changes."""
+    """The shares of clips by which the network is kept from relying on fingerprints, which break as a room changes."""
 
-    on_another_day: float  # the share of clips
-    without_covariances: float  # the share of clips, so that the spectra alone can place a person
-    dropped: float  # the share of the other clips' covariances
-    blur: float  # the noise on each value
+    on_another_day: float
+    without_fits: float  # so that the spectra alone can place a person
+    without_shadow: float
 
 
-# With few receivers only the covariances place a person, and a changed room is withheld, so more would cost accuracy.
-HARD, GENTLE = Hardening(0.4, 0.15, 0.3, 0.4), Hardening(0.1, 0.0, 0.1, 0.2)
+# With few receivers only the fingerprints place a person, so more would cost accuracy.
+HARD, GENTLE = Hardening(0.4, 0.15, 0.1), Hardening(0.1, 0.0, 0.1)
 
 
 class Clip(NamedTuple):
     site: int
     echo: Echo  # (receiver, direction, slot), which starts with the first token's history
     mismatch: Array  # (token, receiver)
+    folds: NDArray[np.intp]  # (token,)
     known: NDArray[np.bool_]  # (token,)
     people: NDArray[np.void]  # (token, lane), of LABEL, with only the lanes that someone uses
 
 
 class Sampler:
     def __init__(
-        self, stretches: Sequence[Stretch], sites: Sequence[Site], streams: Sequence[Stream], settings: FastSettings
+        self,
+        stretches: Sequence[Stretch],
+        folds: Sequence[NDArray[np.intp]],
+        sites: Sequence[Site],
+        streams: Sequence[Stream],
+        settings: FastSettings,
     ) -> None:
-        self._stretches, self._settings = stretches, settings
+        self._stretches, self._folds, self._settings = stretches, folds, settings
         self.hardening = HARD if len(streams) >= RECEIVERS_FOR_DOPPLER else GENTLE
-        self._lengths = np.array([stretch.known.sum() for stretch in stretches])
-        self._site_of = np.array([stretch.site for stretch in stretches])
+        self._moments = np.concatenate([_moments(i, np.flatnonzero(each.known)) for i, each in enumerate(stretches)])
+        self._companions = _companions(stretches, folds)
         self._slots = (HISTORY - 1 + CLIP_TOKENS) * settings.token_slots
         self._has_exits = any(map(_has_exit, stretches))
         rng = np.random.default_rng(0)
@@ -79,15 +85,19 @@ class Sampler:
         self._unit_noise = (rng.standard_normal(shape, np.float32) * np.float32(0.5**0.5)).view(np.complex64)
 
     def draw(self, rng: np.random.Generator) -> Clip:
-        clip = self._played(self._lengths, rng)
-        of_same_site = self._lengths * (self._site_of == clip.site)
+        clip = self._played(self._moments, rng)
+        companions = self._companions.get((clip.site, int(clip.folds[CLIP_TOKENS // 2])))
         if rng.random() < HALTED:
             clip = self._halted(clip, rng)
         elif not self._has_exits and rng.random() < VANISHED:
             clip = self._vanished(clip, rng)
         most = self._settings.people + 1 if rng.random() < CROWDED else self._settings.people
-        while clip.people.shape[1] < most and (most > self._settings.people or rng.random() < JOINED):
-            other = self._played(of_same_site, rng)
+        while (
+            companions is not None
+            and clip.people.shape[1] < most
+            and (most > self._settings.people or rng.random() < JOINED)
+        ):
+            other = self._played(companions, rng)
             if not 0 < other.people.shape[1] <= most - clip.people.shape[1]:
                 break
             # Echoes add, so two clips of one site make one with the people of both.
@@ -104,15 +114,17 @@ class Sampler:
         start = rng.integers(NOISE_SLOTS)
         return self._unit_noise[..., start : start + self._slots] * self._noise_sizes[site]
 
-    def _played(self, weights: NDArray[np.integer], rng: np.random.Generator) -> Clip:
-        """A part of some stretch, at a random speed, forwards or backwards."""
-        stretch = self._stretches[rng.choice(len(weights), p=weights / weights.sum())]
+    def _played(self, moments: NDArray[np.intp], rng: np.random.Generator) -> Clip:
+        """What is round one of the moments, at a random speed, forwards or backwards."""
+        number, middle = moments[rng.integers(len(moments))]
+        stretch = self._stretches[number]
         token_slots, length = self._settings.token_slots, stretch.echo.shape[2]
         count = fft.next_fast_len(round(self._slots * np.exp(rng.normal(0, SPEED_SPREAD))))
         # A start before the stretch's own repeats its first slot, as in a model that has just started.
         earliest = -(HISTORY - 1) * token_slots
-        start = np.clip(rng.integers(-count // 2, max(length - count // 2, 1)), earliest, max(length - count, earliest))
-        slots, sign = start + np.arange(count), rng.choice((-1, 1))
+        sign, middle_slot = rng.choice((-1, 1)), middle * token_slots + rng.integers(token_slots)
+        start = (middle_slot if sign > 0 else length - 1 - middle_slot) - count // 2
+        slots = np.clip(start, earliest, max(length - count, earliest)) + np.arange(count)
         if sign < 0:
             slots = length - 1 - slots
         echo = _resampled(stretch.echo[..., slots.clip(0, length - 1)], self._slots)
@@ -127,7 +139,12 @@ class Sampler:
         people["place"] += people["velocity"] * ((exact - tokens) * self._settings.token_s)[:, None, None]
         people["velocity"] *= sign * speed
         return Clip(
-            stretch.site, echo, stretch.mismatch[tokens], stretch.known[tokens] & (abs(exact - tokens) < 1), people
+            stretch.site,
+            echo,
+            stretch.mismatch[tokens],
+            self._folds[number][tokens],
+            stretch.known[tokens] & (abs(exact - tokens) < 1),
+            people,
         )
 
     def _halted(self, clip: Clip, rng: np.random.Generator) -> Clip:
@@ -156,7 +173,9 @@ class Sampler:
         order = np.insert(np.arange(CLIP_TOKENS), token, np.full(tokens, token))[:CLIP_TOKENS]
         people = clip.people[order]
         people["velocity"][token + 1 : token + 1 + tokens] = 0
-        return Clip(clip.site, echo[..., : self._slots], clip.mismatch[order], clip.known[order], people)
+        return Clip(
+            clip.site, echo[..., : self._slots], clip.mismatch[order], clip.folds[order], clip.known[order], people
+        )
 
     def _vanished(self, clip: Clip, rng: np.random.Generator) -> Clip:
         """Everyone's echo fades away, as when they go out of the room."""
@@ -182,11 +201,32 @@ class Sampler:
         receivers = len(clip.echo)
         echo = clip.echo * np.exp(rng.normal(0, GAIN_SPREAD, (receivers, 1, 1))).astype(np.float32)
         echo += self._noise(clip.site, rng) * np.float32(rng.uniform(0, EXTRA_NOISE))
-        echo += self._noise(clip.site, rng)[..., :1] * np.float32(rng.uniform(0, DRIFT))
+        drift = np.exp(rng.uniform(*np.log(DRIFTS))) if rng.random() < DRIFTED else rng.uniform(0, DRIFTS[0])
+        echo += self._noise(clip.site, rng)[..., :1] * np.float32(drift)
         if rng.random() < LOSSY:
             heard = rng.random((receivers, 1, self._slots)) > rng.uniform(0, MOST_LOSS)
             echo = np.take_along_axis(echo, np.maximum.accumulate(np.arange(self._slots) * heard, axis=2), axis=2)
         return echo
+
+
+def _companions(
+    stretches: Sequence[Stretch], folds: Sequence[NDArray[np.intp]]
+) -> dict[tuple[int, int], NDArray[np.intp]]:
+    """By site and fold, the moments that may join a clip. Walkers stand in it thrice, as two are hard to tell apart."""
+    moments: dict[tuple[int, int], list[NDArray[np.intp]]] = {}
+    for number, (stretch, of_stretch) in enumerate(zip(stretches, folds, strict=True)):
+        walking = np.linalg.norm(stretch.people["velocity"], axis=2).max(1) > WALKING_M_S
+        for fold in np.unique(of_stretch[stretch.known]).tolist():
+            tokens = np.flatnonzero(stretch.known & (of_stretch == fold))
+            moments.setdefault((stretch.site, fold), []).append(
+                _moments(number, tokens.repeat(1 + 2 * walking[tokens]))
+            )
+    return {key: np.concatenate(parts) for key, parts in moments.items()}
+
+
+def _moments(stretch: int, tokens: NDArray[np.intp]) -> NDArray[np.intp]:
+    """(moment, stretch and token)."""
+    return np.column_stack([np.full_like(tokens, stretch), tokens])
 
 
 def _has_exit(stretch: Stretch) -> bool:

@@ -1,18 +1,14 @@
 """Recordings as the `fast` network learns from them: the echo in each slot, and the people at each token."""
 
-import math
-import os
-import tempfile
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csi2pc_model.dataset.pairs import READ_AT_ONCE_NS, Pairs
 from csi2pc_model.dataset.sites import Site
-from csi2pc_model.errors import InputError
-from csi2pc_model.files import cache_folder
+from csi2pc_model.presets.fast.disk import Disk
 from csi2pc_model.presets.fast.echo import Echo, EchoReader, Tokeniser
 from csi2pc_model.presets.fast.labels import label_tokens
 from csi2pc_model.presets.fast.settings import FastSettings
@@ -20,7 +16,6 @@ from csi2pc_model.reporting import progress
 from csi2pc_model.runtime.runner import Array
 
 GAP_NS = 3_000_000_000  # without truth, which ends a stretch
-LARGEST_MAPPING = 32 << 20  # bytes, unless one array needs more
 LEAD_IN_NS = 5_000_000_000  # of CSI from before a stretch's first truth
 
 
@@ -32,33 +27,6 @@ class Stretch(NamedTuple):
     mismatch: Array  # (token, receiver)
     known: NDArray[np.bool_]  # (token,): whether the teacher spoke of it
     people: NDArray[np.void]  # (token, lane), of LABEL
-
-
-class _Disk:
-    """Holds arrays that the system can page out, however much data there is."""
-
-    def __init__(self) -> None:
-        self._free: NDArray[np.uint8] = np.empty(0, np.uint8)
-        self._mapped = 0  # bytes
-
-    def _grow(self, least: int) -> None:
-        """Each mapping holds a file open, so it is as large as all before it, and serves many arrays."""
-        size, folder = max(least, min(self._mapped, LARGEST_MAPPING)), cache_folder("stretches")
-        with tempfile.TemporaryFile(dir=folder) as file:
-            try:  # a mapped page that finds the disk full would kill the process with no message
-                os.posix_fallocate(file.fileno(), 0, size)
-            except OSError as error:
-                raise InputError(folder, str(error.strerror)) from error
-            self._free = np.asarray(np.memmap(file, np.uint8, "r+"))
-        self._mapped += size
-
-    def keep(self, array: NDArray[Any]) -> NDArray[Any]:
-        size = math.ceil(array.nbytes / 64) * 64
-        if size > len(self._free):
-            self._grow(size)
-        kept, self._free = self._free[: array.nbytes].view(array.dtype).reshape(array.shape), self._free[size:]
-        kept[...] = array
-        return kept
 
 
 def _spans(pairs: Pairs) -> Iterator[tuple[int, int]]:
@@ -81,7 +49,7 @@ def read_stretches(
     recordings: Sequence[tuple[Pairs, int]], sites: Sequence[Site], settings: FastSettings
 ) -> list[Stretch]:
     """`recordings` come with their site's number."""
-    disk, stretches = _Disk(), []
+    disk, stretches = Disk(), []
     for pairs, number in progress(recordings, "Preparing", len(recordings)):
         for span in _spans(pairs):
             tokens = list(_read(pairs, sites[number], span, settings))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.linalg import svds
 
+from csi2pc_model.csi.alignment import unit
 from csi2pc_model.csi.streams import Trace
 from csi2pc_model.dataset.pairs import Pairs, spread_frames
 from csi2pc_model.dataset.sites import Site
@@ -24,14 +25,18 @@ def _changes(
     clips: Sequence[Trace], site: Site, receiver: int, shared_gain: bool, settings: FastSettings
 ) -> tuple[NDArray[np.complex64], float]:
     """What people change in the clips (packet, chain * tone), and how much the chains' gains jump apart."""
-    changes, jumps = [], []
+    changes, jumps, blinds = [], [], []
     for stream, _, values in clips:
         channel = running_channel(site, receiver, stream, shared_gain, settings)
         for block in np.array_split(values, max(1, min(round(CLIP_S / BLOCK_S), len(values) // 2))):
             departure = channel.follow(block).reshape(len(block), -1)
+            blinds.append(channel.blind)
             changes.append(departure if has_one_antenna(stream) else departure - departure.mean(0))
             jumps.append(np.abs(np.diff(channel.wobble, axis=0)).ravel())
-    return np.concatenate(changes), float(np.median(np.concatenate([[0.0], *jumps])))
+    # Along the channel itself there is nothing but the faults of gain control.
+    blind = unit(np.mean(blinds, axis=0))
+    every = np.concatenate(changes)
+    return every - (every @ blind.conj().T) @ blind, float(np.median(np.concatenate([[0.0], *jumps])))
 
 
 def _projection(changes: NDArray[np.complex64], tones: int, count: int) -> tuple[NDArray[np.complex64], NDArray]:
@@ -72,5 +77,4 @@ def find_directions(site: Site, recordings: Sequence[Pairs], settings: FastSetti
         arrays[f"{i}.projection"], sizes = _projection(changes, len(stream.tones), settings.directions)
         shared_gains.append(jump <= STEADY_GAIN)
         noise.append(sizes)
-    shadows = [has_one_antenna(stream) for stream in streams]
-    return arrays | {"shared_gain": np.array(shared_gains), "noise": np.stack(noise), "shadows": np.array(shadows)}
+    return arrays | {"shared_gain": np.array(shared_gains), "noise": np.stack(noise)}

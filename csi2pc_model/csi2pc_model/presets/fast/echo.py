@@ -86,3 +86,11 @@ class EchoReader:
                 self._newest[i], self._started[i] = new[-1], True
             slots.append(means_between(echo, 1 + stamps.searchsorted(token.stamp_ns + self._edges_ns, "right")).T)
         return np.stack(slots), np.array([channel.mismatch for channel in self._channels], np.float32)
+
+    def blind_directions(self) -> list[Echo]:
+        """For each receiver (count, direction): those of its channel, on a scale where an echo's directions are 1."""
+        sizes = [np.linalg.norm(projection, axis=0) for projection in self._projections]
+        return [
+            channel.blind @ projection / size[size > 0].mean() if size.any() else channel.blind @ projection
+            for channel, projection, size in zip(self._channels, self._projections, sizes, strict=True)
+        ]

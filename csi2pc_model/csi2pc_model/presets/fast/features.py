@@ -1,17 +1,11 @@
-"""From the echo to the network's input, token by token.
+"""From the echo to what the network is told of movement, token by token.
 
-The echo's phase turns once for every 5 cm of path, so it says little of place. Two things do not turn with it:
-
-- Doppler spectra show how fast each limb lengthens the path to each receiver. They outlast moved furniture.
-- Covariances hold the delays and angles. They place a person better, and break sooner.
-
-Both come from changes of the channel, so an empty room looks the same on any day. Only a receiver with one antenna,
-which has little else, also uses how far the channel stands from the site's.
+Doppler spectra show how fast each limb lengthens the path to each receiver. They come from changes of the channel,
+so they outlast moved furniture, and an empty room looks the same on any day.
 """
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 from scipy import fft
 
 from csi2pc_model.presets.fast.echo import Echo
@@ -20,14 +14,9 @@ from csi2pc_model.runtime.runner import Array
 HISTORY = 20  # tokens that one token's features are made from, itself included
 BINS = 32  # of a spectrum, which is over as many slots
 TAPER = np.hanning(BINS + 2)[1:-1].astype(np.float32) ** 0.75
-LASTING = BINS + 4  # of a receiver's features come first, and outlast a change of the room; the rest may not
+FEATURES = BINS + 3  # of each receiver
 MOTION_TOKENS = 5
 MOTION_LAG = 2  # slots
-
-
-def feature_count(directions: int) -> int:
-    """For each receiver."""
-    return LASTING + 3 * directions**2 + 2 * directions
 
 
 def with_history(echo: Echo, token_slots: int) -> Echo:
@@ -45,50 +34,21 @@ def _spectra(echo: Echo, token_slots: int) -> Array:
     return np.log1p(np.maximum(power, 0.5)).swapaxes(-2, -3)  # the floor makes a quieter radio look the same
 
 
-def _power(covariance: Echo) -> Array:
-    return np.einsum("...ii->...", covariance.real)[..., None]
+def token_features(echo: Echo, mismatch: Array, token_slots: int) -> Array:
+    """(token, receiver, FEATURES), for each token that has its whole history in `echo`.
 
-
-def _flat(covariance: Echo) -> Array:
-    """Real plus imaginary loses nothing of a Hermitian matrix."""
-    return (covariance.real + covariance.imag).reshape(*covariance.shape[:-2], -1)
-
-
-def token_features(echo: Echo, mismatch: Array, shadows: NDArray[np.bool_], token_slots: int) -> Array:
-    """(..., token, receiver, feature), for each token that has its whole history in `echo`.
-
-    `echo` is (..., receiver, direction, slot), in units of the noise. `mismatch` is (..., token, receiver), and
-    `shadows` says which receivers go by those.
+    `echo` is (receiver, direction, slot), in units of the noise, and `mismatch` is (token, receiver).
     """
-    directions = echo.shape[-2]
     spectra = _spectra(echo, token_slots)
     level = spectra.mean(-1, keepdims=True)
-    tokens = np.moveaxis(
-        echo.reshape(*echo.shape[:-1], -1, token_slots), -2, -4
-    )  # (..., token, receiver, direction, slot)
-    means = tokens.mean(-1)
-
-    # Within a token, the covariance shows people who move, and the same one slot apart shows which way.
-    steady = (means[..., HISTORY - 1 :, :, :] + means[..., HISTORY - 2 : -1, :, :]) / 2
-    change = tokens[..., HISTORY - 1 :, :, :, :] - steady[..., None]
-    conjugate = change.conj().mT * np.float32(1 / token_slots)
-    quick = change @ conjugate
-    lagged = (change[..., 1:] @ conjugate[..., :-1, :]).view(np.float32).reshape(*quick.shape[:-2], -1)
-    quick_power = np.maximum(_power(quick), directions / 2) + directions
-
     # From token to token, the echo shows whether anyone breathes.
-    sway_power = sliding_window_view(means, HISTORY, axis=-3).var(-1).sum(-1, keepdims=True) + 0.2 * directions
-    shadow = np.ascontiguousarray(means[..., HISTORY - 1 :, :, :]).view(np.float32) * shadows[:, None]
-
+    means = echo.reshape(*echo.shape[:-1], -1, token_slots).mean(-1)
+    sway = sliding_window_view(means, HISTORY, axis=-1).var(-1).mean(1).T[..., None]
     columns = [
         spectra - level,
         level - 1,
-        np.log(quick_power / directions) / 2 - 1,
-        np.log(sway_power / directions) / 2,
-        np.log(mismatch[..., None] + 0.02) / 2 + 1,  # tells the network how far to trust the covariances
-        _flat(quick) * (directions / quick_power),
-        lagged * (directions / quick_power),
-        np.arcsinh(shadow),
+        np.log(sway + 0.2) / 2,
+        np.log(mismatch[..., None] + 0.02) / 2 + 1,  # tells the network how far to trust the fingerprints
     ]
     return np.concatenate(columns, axis=-1)
 

@@ -17,19 +17,20 @@ UNFOUND = 0.1  # how much someone counts who has not yet moved in the clip, and 
 FINDING_TOKENS = 5
 
 # Weights, against the error of place in metres.
-PRESENCE = 0.5
+PRESENCE = 1.0
 VELOCITY = 0.5
 SCATTER = 0.05
-POSTURES = (0.2, 0.3, 1.0)  # lying is rare, and matters most
+POSTURES = (0.3, 0.35, 0.6)  # lying is rare, and matters most
 AXIS = 0.1
 SHAPE = 1.0
 DETECTION = 0.7
-MOVING = 0.3
+MOVING = 0.6
 CROWD = 0.1
 
 
 class Batch(NamedTuple):
     features: Tensor  # (clip, token, receiver, feature)
+    fits: Tensor  # (clip, token, view, place)
     site: Tensor  # (clip,)
     weight: Tensor  # (clip, token): 0 where the people are not known, or are too many
     crowded: Tensor  # (clip, token): 1 or 0, or -1 where that is not known
@@ -83,14 +84,14 @@ class FastObjective(nn.Module):
         super().__init__()
         self.network, self._state_shapes = network, state_shapes
 
-    def from_the_start(self, features: Tensor, site: Tensor) -> tuple[Detections, People]:
+    def from_the_start(self, features: Tensor, fits: Tensor, site: Tensor) -> tuple[Detections, People]:
         past, rhythm, tracks = (features.new_zeros(len(site), *shape) for shape in self._state_shapes)
-        detections, *_ = self.network.detect(features, site, past, rhythm)
+        detections, *_ = self.network.detect(features, fits, site, past, rhythm)
         return detections, self.network.follow(detections, site, tracks)[0]
 
     def forward(self, *tensors: Tensor) -> Tensor:
         batch = Batch(*tensors)
-        detections, people = self.from_the_start(batch.features, batch.site)
+        detections, people = self.from_the_start(batch.features, batch.fits, batch.site)
         order = best_order(people, batch)[:, None, :, None]
         people = People(*(part.take_along_dim(order, dim=2) for part in people))
         crowded = detections.crowded.mean(2)

@@ -11,6 +11,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from csi2pc_model.presets.fast.body import BodyDecoder
+from csi2pc_model.presets.fast.fingerprints import CHANGE, SHADOW
+from csi2pc_model.presets.fast.places import QUERY_SIZE, SUMMARY_SIZE, PlaceSummary, attend, best_fits
 from csi2pc_model.presets.fast.posture import PostureReader
 from csi2pc_model.presets.fast.settings import DESCRIPTION, FastSettings
 from csi2pc_model.presets.fast.tracker import DETECTION_SIZES, Detections, Tracker
@@ -56,14 +58,19 @@ class Layer(nn.Module):
 
 class FastNetwork(nn.Module):
     centres: Tensor
+    places: Tensor
     slopes: Tensor
+    is_low: Tensor
     error_scale: Tensor
     usual_residual: Tensor
+    usual_fit: Tensor
 
     def __init__(self, settings: FastSettings, features: int, sites: int) -> None:
         super().__init__()
         width, self.count, self.window = settings.width, settings.people, settings.window_tokens
+        features += settings.views * (1 + SUMMARY_SIZE)
         # Temporal encoding. An echo means something else at each site, so each has its own first layer.
+        self.summary = PlaceSummary()
         self.site_weights = nn.Parameter(torch.empty(sites, features, 2 * width).normal_(std=(3 * features) ** -0.5))
         self.site_biases = nn.Parameter(torch.zeros(sites, 1, 2 * width))
         self.temporal = nn.Sequential(nn.GELU(), nn.Dropout(DROPOUT), nn.Linear(2 * width, width))
@@ -71,25 +78,36 @@ class FastNetwork(nn.Module):
         slopes = np.geomspace(1, 0.04, settings.heads, dtype=np.float32)
         self.register_buffer("slopes", torch.tensor(slopes[:, None, None]), persistent=False)
         self.encoder = nn.ModuleList(Layer(width, settings.heads) for _ in range(settings.encoder_layers))
-        # Decoder: a learned query for each person.
+        # Decoder: a learned query for each person attends to the tokens, and then to the places.
         self.queries = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, self.count * width))
         self.decoder = Layer(width, settings.heads)
         self.head = nn.Linear(width, sum(DETECTION_SIZES))
+        self.place_query = nn.Linear(width, QUERY_SIZE + settings.views)
         self.posture = PostureReader(self.window)
+        self.register_buffer("is_low", torch.tensor([float(name == "low") for name in POSTURES]), persistent=False)
         self.tracker = Tracker(self.count, settings.token_s)
         self.body = BodyDecoder(settings.body_points)
         self.register_buffer("centres", torch.zeros(sites, 3))  # where each site's people usually are, on its floor
-        # Validation sets these two: how much larger errors are on held-out data, and a walker's residual there.
+        self.register_buffer("places", torch.zeros(sites, settings.places, 2))  # with a fingerprint, about the centre
+        # Validation sets these: how much larger errors are on held-out data, and a walker's residual and fit there.
         self.register_buffer("error_scale", torch.tensor(2.0))
         self.register_buffer("usual_residual", torch.tensor(0.4))
+        self.register_buffer("usual_fit", torch.tensor(5.0))
 
-    def detect(self, features: Tensor, site: Tensor, past: Tensor, rhythm: Tensor) -> tuple[Detections, Tensor, Tensor]:
-        """features (batch, token, receiver, feature), site (batch,), past (batch, layer, token, width).
+    def detect(
+        self, features: Tensor, fits: Tensor, site: Tensor, past: Tensor, rhythm: Tensor
+    ) -> tuple[Detections, Tensor, Tensor]:
+        """features (batch, token, receiver, feature), fits (batch, token, view, place), site (batch,), and past
+        (batch, layer, token, width).
 
         Gives the detections, whose places are about the site's centre, and the next `past` and `rhythm`.
         """
         weights = self.site_weights[0] if len(self.site_weights) == 1 else self.site_weights[site]
-        x = self.temporal(features.flatten(2) @ weights + self.site_biases[site])  # (batch, token, width)
+        places = self.places[site]
+        best = best_fits(fits)
+        with torch.autocast(fits.device.type, enabled=False):  # half precision would blur places by centimetres
+            tokens = torch.cat([features.flatten(2), best, self.summary(fits, places)], 2)
+        x = self.temporal(tokens @ weights + self.site_biases[site])  # (batch, token, width)
         bias, sources = self._bias(x.shape[1]), []
         for number, layer in enumerate(self.encoder):
             sources.append(torch.cat([past[:, number], x], 1))
@@ -100,9 +118,11 @@ class FastNetwork(nn.Module):
         detections = Detections(*self.head(answers).float().unflatten(1, (-1, self.count)).split(DETECTION_SIZES, 3))
 
         # Where someone is tells whether they sit, as on the sofa. Only the rhythm may tell that they lie.
-        logits, rhythm = self.posture(features, rhythm)
+        logits, rhythm = self.posture(features, best[:, :, CHANGE : SHADOW + 1], rhythm)
         presence, place, scatter, posture, *shape = detections.description.split(list(DESCRIPTION.values()), 3)
-        posture = logits[:, :, None] + posture * posture.new_tensor([name == "low" for name in POSTURES])
+        with torch.autocast(fits.device.type, enabled=False):
+            place = attend(place, self.place_query(answers.float()).unflatten(1, (-1, self.count)), fits, places)
+        posture = logits[:, :, None] + posture * self.is_low
         detections = detections._replace(description=torch.cat([presence, place, scatter, posture, *shape], 3))
         return detections, torch.stack([source[:, 1 - self.window :] for source in sources], 1), rhythm
 
@@ -113,6 +133,12 @@ class FastNetwork(nn.Module):
         place = place + self.centres[site][:, None, None, :2]
         return People(presence, place, scatter, posture, axis, code, velocity, residual), tracks
 
+    def fit_at(self, place: Tensor, fits: Tensor, site: Tensor) -> Tensor:
+        """place (batch, token, person, xy) -> (batch, token, person): how well the echo's change fits there."""
+        places = self.places[site] + self.centres[site][:, None, :2]
+        nearest = (place[:, :, :, None] - places[:, None, None]).square().sum(4).argmin(3)
+        return fits[:, :, CHANGE].gather(2, nearest)
+
     def _bias(self, tokens: int) -> Tensor:
         """(1, head, token, past and new token). No token sees a later one."""
         times = torch.arange(1 - self.window, tokens, device=self.slopes.device)
@@ -120,14 +146,14 @@ class FastNetwork(nn.Module):
         return torch.where((ages >= 0) & (ages < self.window), -ages * self.slopes, -1e4)[None]
 
     def forward(
-        self, features: Tensor, site: Tensor, past: Tensor, rhythm: Tensor, tracks: Tensor
+        self, features: Tensor, fits: Tensor, site: Tensor, past: Tensor, rhythm: Tensor, tracks: Tensor
     ) -> tuple[Tensor, ...]:
-        """One token, with features (batch, receiver, feature).
+        """One token, with features (batch, receiver, feature) and fits (batch, view, place).
 
         Gives points (batch, person * point, xyz and confidence), people (batch, person, column) in the columns that
         predictor.py names, and the next `past`, `rhythm` and `tracks`.
         """
-        detections, past, rhythm = self.detect(features[:, None], site, past, rhythm)
+        detections, past, rhythm = self.detect(features[:, None], fits[:, None], site, past, rhythm)
         over_time, tracks = self.follow(detections, site, tracks)
         people = People(*(part[:, 0] for part in over_time))
         confidence = people.presence.sigmoid()
@@ -140,5 +166,15 @@ class FastNetwork(nn.Module):
         covariance = [x * x, x * y_by_x, x * y_by_x, y * y + y_by_x * y_by_x]
         surprise = torch.linalg.vector_norm(people.residual, dim=2, keepdim=True) / self.usual_residual
         crowded = detections.crowded[:, 0].mean(1, keepdim=True).sigmoid().expand_as(confidence)
-        columns = [confidence, people.place, people.velocity, *covariance, surprise, crowded, people.posture.softmax(2)]
+        fit = self.fit_at(over_time.place, fits[:, None], site)[:, 0, :, None] / self.usual_fit
+        columns = [
+            confidence,
+            people.place,
+            people.velocity,
+            *covariance,
+            surprise,
+            crowded,
+            people.posture.softmax(2),
+            fit,
+        ]
         return points, torch.cat(columns, 2), past, rhythm, tracks

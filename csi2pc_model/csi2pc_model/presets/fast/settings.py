@@ -33,8 +33,9 @@ class FastSettings(TransformerSettings):
     points: int = Field(default=1200, ge=64, le=16384)
 
     token_slots: int = Field(default=10, ge=2, le=200)  # resampled packets that make one token
-    directions: int = Field(default=0, ge=0, le=32)  # of each receiver's echo; 0 gives 8, or 6 with one antenna
+    directions: int = Field(default=0, ge=0, le=32)  # of each receiver's echo; 0 gives 12, or 6 with one antenna
     people: int = Field(default=0, ge=0, le=MOST_PEOPLE)  # the most at once; 0 takes it from the teacher
+    places: int = Field(default=384, ge=1, le=4096)  # of each site, that have a fingerprint
     body_points: int = Field(default=160, ge=8, le=4096)
     width: int = Field(default=64, ge=4, le=512)
     encoder_layers: int = Field(default=1, ge=1, le=12)
@@ -50,6 +51,11 @@ class FastSettings(TransformerSettings):
     @property
     def window_tokens(self) -> int:
         return max(2, round(self.window_s / self.token_s))
+
+    @property
+    def views(self) -> int:
+        """Of the echo, in each of which it is fitted to the places."""
+        return 3 if self.people == 1 else 5
 
     @property
     def state_shapes(self) -> list[tuple[int, ...]]:

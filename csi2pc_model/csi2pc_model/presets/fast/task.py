@@ -1,6 +1,7 @@
 """Training of the `fast` preset."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -12,22 +13,26 @@ from csi2pc_model.dataset.sites import nearest_site
 from csi2pc_model.presets.common.task import TrainingData
 from csi2pc_model.presets.fast.augmentation import CLIP_TOKENS, Clip, Sampler
 from csi2pc_model.presets.fast.dataset import Stretch, read_stretches
-from csi2pc_model.presets.fast.features import LASTING, feature_count, token_features
+from csi2pc_model.presets.fast.disk import Disk
+from csi2pc_model.presets.fast.features import FEATURES, token_features
+from csi2pc_model.presets.fast.fingerprints import SHADOW, Fingerprints, covariances
 from csi2pc_model.presets.fast.labels import LABEL
 from csi2pc_model.presets.fast.loss import SHAPE_EVERY, Batch, FastObjective
 from csi2pc_model.presets.fast.network import FastNetwork
 from csi2pc_model.presets.fast.settings import MOST_PEOPLE, WALKING_M_S, FastSettings
 from csi2pc_model.presets.fast.site_arrays import learn_directions, learn_from_stretches
+from csi2pc_model.presets.fast.survey import FOLDS, Survey
 from csi2pc_model.presets.fast.validation import Validation
 from csi2pc_model.reporting import warn
+from csi2pc_model.runtime.runner import Array
 
-STEPS_A_TOKEN, STEPS_RANGE = 0.5, (1000, 2500)  # the most that two cores take in under ten minutes
+STEPS_A_TOKEN, STEPS_RANGE = 0.3, (600, 2000)  # the most that two cores take in under ten minutes
 WEIGHT_DECAY = 0.1
 WARM_UP, COOL_DOWN = 0.05, 0.6  # shares of the run
 MOVING_M_S = 0.15
 JUST_STOPPED_TOKENS = 11  # how someone came to rest shows their posture for this long; an odd number
 SETTLING_TOKENS = 16  # a clip's first tokens count less, since the network has yet to find the people
-SITE_TENSORS = ("site_weights", "site_biases", "centres")
+SITE_TENSORS = ("site_weights", "site_biases", "centres", "places")
 
 
 def _completed(settings: FastSettings, stretches: Sequence[Stretch]) -> FastSettings:
@@ -66,17 +71,25 @@ class FastTask:
         if not any(stretch.people["present"].any() for stretch in stretches):
             warn("Nobody is in the training data, so the model can draw only the room; check the teacher and the crop")
 
-        self.network = FastNetwork(settings, len(streams) * feature_count(settings.directions), len(sites))
+        self.network = FastNetwork(settings, len(streams) * FEATURES, len(sites))
         self.network.centres.copy_(torch.from_numpy(centres))
         if earlier:
             _carry_over(earlier, self.network, calibration.same_as)
         self.objective, self.steps = FastObjective(self.network, settings.state_shapes), settings.steps
-        self._sampler = Sampler(stretches, sites, streams, settings)
-        self._shadows = sites[0].learned["shadows"]
-        values = settings.batch_size * CLIP_TOKENS * len(streams) * feature_count(settings.directions)
-        self._blur = np.random.default_rng(0).standard_normal(2 * values, np.float32) * self._sampler.hardening.blur
+
+        stretches.sort(key=lambda stretch: stretch.site)
+        folds, disk = [], Disk()
+        self._fingerprints: list[list[Fingerprints]] = []  # by site, without each fold
+        for number, site in enumerate(sites):
+            survey = Survey([stretch for stretch in stretches if stretch.site == number], site.learned, settings)
+            site.learned |= survey.fingerprints()._asdict() | {"places": survey.places}
+            self.network.places[number] = torch.from_numpy(survey.places) - self.network.centres[number, :2]
+            by_fold = (survey.fingerprints(without_fold=fold) for fold in range(FOLDS))
+            self._fingerprints.append([Fingerprints(*map(disk.keep, arrays)) for arrays in by_fold])
+            folds += survey.folds
+        self._sampler = Sampler(stretches, folds, sites, streams, settings)
         held_out = [(pairs, nearest_site(sites, pairs.window_at(-1, 3))) for pairs in data.validation]
-        self._validation = Validation(read_stretches(held_out, sites, settings), self._shadows, settings)
+        self._validation = Validation(read_stretches(held_out, sites, settings), sites, settings)
 
     def optimiser(self) -> torch.optim.Optimizer:
         decayed = {name: p for name, p in self.network.named_parameters() if "weight" in name and p.ndim > 1}
@@ -89,10 +102,8 @@ class FastTask:
 
     def batch(self, step: int, rng: np.random.Generator) -> tuple[Tensor, ...]:
         clips = [self._sampler.draw(rng) for _ in range(self.settings.batch_size)]
-        features = np.stack(
-            [token_features(clip.echo, clip.mismatch, self._shadows, self.settings.token_slots) for clip in clips]
-        )
-        self._disturb(features[..., LASTING:], rng)
+        features = np.stack([token_features(clip.echo, clip.mismatch, self.settings.token_slots) for clip in clips])
+        fits = np.stack([self._fits(clip, rng) for clip in clips])
         people, known, crowded = map(np.stack, zip(*map(self._targets, clips), strict=True))
         moved = np.linalg.norm(people["velocity"], axis=3) > MOVING_M_S
         lately_moved = maximum_filter1d(moved, JUST_STOPPED_TOKENS, axis=1, origin=JUST_STOPPED_TOKENS // 2)
@@ -103,6 +114,7 @@ class FastTask:
 
         return Batch(
             features=floats(features),
+            fits=floats(fits),
             site=torch.tensor([clip.site for clip in clips]),
             weight=floats(known * settling),
             crowded=floats(crowded),
@@ -116,14 +128,20 @@ class FastTask:
             seen=floats(people["seen"]),
         )
 
-    def _disturb(self, covariances: NDArray[np.float32], rng: np.random.Generator) -> None:
-        """Drop and blur them (clip, token, receiver, feature), in place, or the network would learn each by heart."""
-        shape, hardening = covariances.shape, self._sampler.hardening
-        kept_tokens = rng.random((*shape[:3], 1)) > hardening.dropped
-        kept_clips = rng.random((shape[0], 1, 1, 1)) > hardening.without_covariances
-        covariances *= (kept_tokens & kept_clips) / np.float32(1 - hardening.dropped)
-        start = rng.integers(len(self._blur) - covariances.size)
-        covariances += self._blur[start : start + covariances.size].reshape(shape)
+    def _fits(self, clip: Clip, rng: np.random.Generator) -> Array:
+        """With views left out now and then, so that the network can also do without each."""
+        views = covariances(clip.echo, self.settings.token_slots)
+        starts = [0, *np.flatnonzero(np.diff(clip.folds)) + 1, CLIP_TOKENS]
+        parts = [slice(start, end) for start, end in pairwise(starts)]
+        of_site = self._fingerprints[clip.site]
+        fits = np.concatenate(
+            [of_site[clip.folds[part.start]].fits(views.part(part), clip.mismatch[part]) for part in parts]
+        )
+        if rng.random() < self._sampler.hardening.without_fits:
+            fits[:] = 0
+        if rng.random() < self._sampler.hardening.without_shadow:
+            fits[:, SHADOW] = 0
+        return fits
 
     def _targets(self, clip: Clip) -> tuple[NDArray[np.void], NDArray[np.bool_], NDArray[np.integer]]:
         """The people in as many lanes as the network has, where they can be learnt, and whether they are too many."""

@@ -1,5 +1,6 @@
 """Whether a running model's answers can be trusted. It judges by what makes them wrong, not by what is only new."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -9,45 +10,59 @@ from csi2pc_model.presets.fast.settings import RECEIVERS_FOR_DOPPLER, FastSettin
 from csi2pc_model.runtime.runner import Array
 
 CHANNEL_S = 8.0  # a change of the channel that lasts this long is no passer-by's shadow
-SURPRISE_S = 3.0
-LOST_SURPRISE = 2.2  # against the held-out data's: the movement does not fit this room
-WIDENING_SURPRISE = 1.3  # from which ellipses grow
+EVIDENCE_S = 15.0  # of walking, by which a changed room is judged
+BENEFIT_S = 0.5  # of walking that counts as usual, so that a first odd moment decides nothing
+LOST_SURPRISE = 2.0  # against the held-out data's: the movement does not fit this room
+FIT_EXCUSES = 2.0  # an echo that fits its place as well as ever allows e to this power times the surprise
+KNOWN_FIT = 0.4  # against the held-out data's: the fingerprints still hold
+WIDENING_S, WIDENING_SURPRISE = 3.0, 1.2  # from which ellipses grow
 CROWD_S, CROWDED = 2.0, 0.8
 CROWD_ERROR_M = 1.5
 TOO_MANY = "more people move than the model can count"
 
 
 class Trust:
-    """A changed channel may be only moved furniture, which several receivers outlast.
+    """A changed channel may be only moved furniture, so it is judged by the people who walk in it.
 
-    So it is held against a model of several only if people's detections also disagree with their tracks.
+    Three receivers outlast such a change, and are doubted only when detections disagree with their tracks and the
+    echo does not fit where those are. Fewer cannot do without the fingerprints, so they must show that those hold.
     """
 
     def __init__(self, site: Site, settings: FastSettings) -> None:
         self._settings = settings
         self._limits = site.learned["mismatch_limits"]
         self._changes: deque[Array] = deque(maxlen=settings.tokens_in(CHANNEL_S))
-        self._surprise = 1.0  # squared
+        self._change = 0.0
+        self._walked = 0  # tokens since the channel changed
+        self._surprise, self._fit = 1.0, 0.0  # over those; the surprise is squared
+        self._recent_surprise = 1.0
         self._crowded = 0.0
 
-    def update(self, mismatch: Array, surprises: Array, walking: np.ndarray, crowded: float) -> None:
-        """`surprises` and `walking` have a value for each person who is drawn."""
+    def update(self, mismatch: Array, surprises: Array, fits: Array, walking: np.ndarray, crowded: float) -> None:
+        """`surprises`, `fits` and `walking` have a value for each person who is drawn."""
+        tokens_in = self._settings.tokens_in
         if walking.all() or not self._changes:  # someone who stays may shadow a path for any length of time
             self._changes.append(mismatch / self._limits)
+            least = sorted(np.min(self._changes, axis=0).tolist())
+            self._change = (least[len(least) // 2] + least[(len(least) - 1) // 2]) / 2
+        if self._change <= 1:
+            self._walked, self._surprise, self._fit = 0, 1.0, 0.0
         if walking.any():
-            latest = float(np.square(surprises[walking]).mean())
-            self._surprise += (latest - self._surprise) / self._settings.tokens_in(SURPRISE_S)
-        self._crowded += (crowded - self._crowded) / self._settings.tokens_in(CROWD_S)
+            surprise = float(np.square(surprises[walking]).mean())
+            self._recent_surprise += (surprise - self._recent_surprise) / tokens_in(WIDENING_S)
+            self._walked += 1
+            share = 1 / min(self._walked + tokens_in(BENEFIT_S), tokens_in(EVIDENCE_S))
+            self._surprise += share * (surprise - self._surprise)
+            self._fit += share * (float(fits[walking].mean()) - self._fit)
+        self._crowded += (crowded - self._crowded) / tokens_in(CROWD_S)
 
     @property
     def novelty(self) -> float:
         """Above 1, the answers cannot be trusted."""
-        if not self._changes:
-            return 0.0
-        change = float(np.median(np.min(self._changes, axis=0)))
+        lost = math.sqrt(self._surprise) / LOST_SURPRISE * math.exp(-FIT_EXCUSES * max(-1, min(self._fit, 1)))
         if len(self._limits) < RECEIVERS_FOR_DOPPLER:
-            return change
-        return min(change, self._surprise**0.5 / LOST_SURPRISE)
+            lost = max(lost, KNOWN_FIT / max(self._fit, 1e-3))
+        return min(self._change, lost)
 
     @property
     def doubt(self) -> str:
@@ -55,5 +70,5 @@ class Trust:
 
     def widened(self, covariance: Array) -> Array:
         """The network's (xy, xy) covariance, with what it does not know added."""
-        scale = max(1.0, self._surprise / WIDENING_SURPRISE**2)
+        scale = max(1.0, self._recent_surprise / WIDENING_SURPRISE**2)
         return covariance * scale + np.eye(2, dtype=np.float32) * (self._crowded * CROWD_ERROR_M) ** 2
