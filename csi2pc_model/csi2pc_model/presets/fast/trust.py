@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from statistics import median
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from csi2pc_model.presets.fast.settings import RECEIVERS_FOR_DOPPLER, FastSettin
 from csi2pc_model.runtime.runner import Array
 
 CHANNEL_S = 8.0  # a change of the channel that lasts this long is no passer-by's shadow
+UNCHANGED = 0.5  # of the limit; walking counts as evidence from when the channel leaves this
 EVIDENCE_S = 15.0  # of walking, by which a changed room is judged
 BENEFIT_S = 0.5  # of walking that counts as usual, so that a first odd moment decides nothing
 LOST_SURPRISE = 2.0  # against the held-out data's: the movement does not fit this room
@@ -41,11 +43,11 @@ class Trust:
     def update(self, mismatch: Array, surprises: Array, fits: Array, walking: np.ndarray, crowded: float) -> None:
         """`surprises`, `fits` and `walking` have a value for each person who is drawn."""
         tokens_in = self._settings.tokens_in
+        changes = mismatch / self._limits
         if walking.all() or not self._changes:  # someone who stays may shadow a path for any length of time
-            self._changes.append(mismatch / self._limits)
-            least = sorted(np.min(self._changes, axis=0).tolist())
-            self._change = (least[len(least) // 2] + least[(len(least) - 1) // 2]) / 2
-        if self._change <= 1:
+            self._changes.append(changes)
+            self._change = median(np.min(self._changes, axis=0).tolist())
+        if median(changes.tolist()) < UNCHANGED:
             self._walked, self._surprise, self._fit = 0, 1.0, 0.0
         if walking.any():
             surprise = float(np.square(surprises[walking]).mean())

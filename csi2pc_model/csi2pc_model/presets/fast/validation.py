@@ -20,7 +20,7 @@ MOST_TOKENS = 2400
 PIECE_TOKENS = 600  # a longer stretch is run in pieces, since attention's memory grows with the square
 FEWEST_TOKENS = 10  # with someone there
 MISCOUNT_PENALTY_M = 1.0  # what a missed or invented person adds to the error
-LEAST_RESIDUAL_M = 0.1  # routes that are learnt by heart give less, against which any harmless change would look large
+LEAST_RESIDUAL_M = 0.15  # as in free walking; a route that is learnt by heart gives less, and would magnify any change
 LEAST_FIT = 3.0  # fingerprints that fit worse than this cannot show that a changed room is still known
 
 
