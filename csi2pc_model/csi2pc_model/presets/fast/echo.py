@@ -62,35 +62,54 @@ def running_channel(
     return RunningChannel(site.channels[receiver].reference, stream.tones, shared_gain, settings.tokens_in(CHANNEL_S))
 
 
+class ReceiverEcho:
+    """Reads one receiver's part of each token."""
+
+    def __init__(self, site: Site, number: int, stream: Stream, settings: FastSettings) -> None:
+        self.projection: Echo = site.learned[f"{number}.projection"]  # (chain * tone, direction)
+        self.channel = running_channel(site, number, stream, bool(site.learned["shared_gain"][number]), settings)
+        sizes = np.linalg.norm(self.projection, axis=0)
+        self.directions = int(np.count_nonzero(sizes))
+        self.size = float(sizes.sum()) / self.directions if self.directions else 1.0  # of a direction that is used
+        self.departures = np.zeros((0, len(self.projection)), np.complex64)  # of the newest token's packets
+        self._edges_ns = np.rint((np.arange(-settings.token_slots, 1) + 0.5) * 1e9 / settings.rate_hz).astype(np.int64)
+        self._newest: Echo | None = None  # the last packet's echo
+        self.turn_by(None)
+
+    def read(self, trace: Trace, stamp_ns: int) -> Echo:
+        """(direction, slot). An empty slot repeats the packet before it."""
+        _, stamps, values = trace
+        echo = np.zeros((1, self.projection.shape[1]), np.complex64) if self._newest is None else self._newest
+        self.departures = self.departures[:0]
+        if len(stamps):
+            self.departures = self.channel.follow(values).reshape(len(stamps), -1)
+            new = self.departures @ self._turned + self._offset
+            echo = np.concatenate([new[:1] if self._newest is None else echo, new])
+            self._newest = new[-1:]
+        return means_between(echo, 1 + stamps.searchsorted(stamp_ns + self._edges_ns, "right")).T
+
+    def turn_by(self, turns: Echo | None) -> None:
+        """From now on, turn each value's phase by these (chain * tone), or not at all."""
+        if turns is None:
+            self._turned, self._offset = self.projection, np.zeros(self.projection.shape[1], np.complex64)
+            return
+        before, self._turned = self._turned, self.projection * turns[:, None]
+        if len(self.departures):  # a jump in the echo would look like movement
+            self._offset = self._offset + self.departures.mean(0) @ (before - self._turned)
+
+    def blind_directions(self) -> Echo:
+        """(count, direction): those of the channel, on a scale where the echo's own directions are 1."""
+        return self.channel.blind @ self._turned / self.size
+
+
 class EchoReader:
     """Reads the tokens of one site in turn."""
 
     def __init__(self, site: Site, streams: Sequence[Stream], settings: FastSettings) -> None:
-        self._projections = [site.learned[f"{i}.projection"] for i in range(len(streams))]  # (chain * tone, direction)
-        self._channels = [
-            running_channel(site, i, stream, bool(site.learned["shared_gain"][i]), settings)
-            for i, stream in enumerate(streams)
-        ]
-        self._edges_ns = np.rint((np.arange(-settings.token_slots, 1) + 0.5) * 1e9 / settings.rate_hz).astype(np.int64)
-        self._newest = np.zeros((len(streams), 1, settings.directions), np.complex64)  # each receiver's last packet
-        self._started = [False] * len(streams)
+        self.receivers = [ReceiverEcho(site, number, stream, settings) for number, stream in enumerate(streams)]
 
     def read(self, token: Token) -> tuple[Echo, Array]:
         """The token's echo (receiver, direction, slot), and how far each receiver's channel is from the site's."""
-        slots = []
-        for i, (_, stamps, values) in enumerate(token.traces):
-            echo = self._newest[i]  # (packet, direction); an empty slot repeats the packet before it
-            if len(stamps):
-                new = self._channels[i].follow(values).reshape(len(stamps), -1) @ self._projections[i]
-                echo = np.concatenate([echo if self._started[i] else new[:1], new])
-                self._newest[i], self._started[i] = new[-1], True
-            slots.append(means_between(echo, 1 + stamps.searchsorted(token.stamp_ns + self._edges_ns, "right")).T)
-        return np.stack(slots), np.array([channel.mismatch for channel in self._channels], np.float32)
-
-    def blind_directions(self) -> list[Echo]:
-        """For each receiver (count, direction): those of its channel, on a scale where an echo's directions are 1."""
-        sizes = [np.linalg.norm(projection, axis=0) for projection in self._projections]
-        return [
-            channel.blind @ projection / size[size > 0].mean() if size.any() else channel.blind @ projection
-            for channel, projection, size in zip(self._channels, self._projections, sizes, strict=True)
-        ]
+        parts = zip(self.receivers, token.traces, strict=True)
+        echo = np.stack([receiver.read(trace, token.stamp_ns) for receiver, trace in parts])
+        return echo, np.array([receiver.channel.mismatch for receiver in self.receivers], np.float32)

@@ -12,7 +12,7 @@ from csi2pc_model.presets.common.tracking import Follower
 from csi2pc_model.presets.fast.arrivals import Arrivals
 from csi2pc_model.presets.fast.echo import Echo, EchoReader, Token, Tokeniser
 from csi2pc_model.presets.fast.features import FEATURES, MOTION_TOKENS, motion, token_features, with_history
-from csi2pc_model.presets.fast.fingerprints import Fingerprints, covariances
+from csi2pc_model.presets.fast.matching import Matcher
 from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
 from csi2pc_model.presets.fast.trust import Trust
 from csi2pc_model.runtime.runner import Arrays, Runner
@@ -24,8 +24,6 @@ POSTURE, FIT = slice(11, 14), 14
 
 HEIGHT_ERROR_M = 0.2  # the height is the drawn body's, and is not measured
 SITE_EVERY_S = 1.0
-BLIND_EVERY_S, BLIND_AFTER_TOKENS = 2.0, 5
-BLIND_SHIFT = 0.1  # of a unit vector; a smaller one is not worth new fingerprints
 
 
 def blank_inputs(settings: FastSettings, receivers: int) -> Arrays:
@@ -48,8 +46,7 @@ class SiteRun:
         self._echo: Echo | None = None
         self.inputs = blank_inputs(settings, len(streams))
         self._state = self.inputs[3:]
-        self._fingerprints = Fingerprints.of(site)
-        self._blind, self._tokens = [np.zeros((), np.complex64)] * len(streams), 0
+        self._matcher = Matcher(site, self._reader.receivers, streams, settings)
         self.bodies = np.zeros((0, settings.body_points, 4), np.float32)  # of the people who are drawn
         self.people = np.zeros((0, FIT + 1), np.float32)
         self._arrivals = Arrivals(site.learned["entrances"], settings)
@@ -61,10 +58,8 @@ class SiteRun:
             with_history(echo, slots) if self._echo is None else np.concatenate([self._echo[..., slots:], echo], 2)
         )
         moved = float(motion(self._echo[..., -MOTION_TOKENS * slots :]) / self.site.learned["walking_motion"][0])
-        self._follow_the_channel()
         features = token_features(self._echo, mismatch[None], slots)[0]
-        fits = self._fingerprints.fits(covariances(self._echo, slots), mismatch[None])[0]
-        self.inputs = [features, fits, np.array(self.number), *self._state]
+        self.inputs = [features, self._matcher.fits(self._echo, mismatch), np.array(self.number), *self._state]
         points, people, *self._state = self._runner(*self.inputs)
 
         speeds = np.linalg.norm(people[:, VELOCITY], axis=1)
@@ -72,21 +67,12 @@ class SiteRun:
         self._state[-1][forgotten] = 0
         drawn = self._arrivals.believed
         self.bodies, self.people = points.reshape(len(people), -1, 4)[drawn], people[drawn]
-        self.trust.update(
-            mismatch,
-            self.people[:, SURPRISE],
-            self.people[:, FIT],
-            speeds[drawn] > WALKING_M_S,
-            float(people[0, CROWDED]),
-        )
-
-    def _follow_the_channel(self) -> None:
-        """Once the room has changed, a packet's gain hides another part of the echo than it did in training."""
-        self._tokens += 1
-        if self._tokens % self._settings.tokens_in(BLIND_EVERY_S) == BLIND_AFTER_TOKENS:
-            blind = self._reader.blind_directions()
-            if max(np.linalg.norm(new - old) for new, old in zip(blind, self._blind, strict=True)) > BLIND_SHIFT:
-                self._blind, self._fingerprints = blind, Fingerprints.of(self.site).ignoring(blind)
+        walking = speeds[drawn] > WALKING_M_S
+        self.trust.update(mismatch, self.people[:, SURPRISE], self.people[:, FIT], walking, float(people[0, CROWDED]))
+        was_realigned = self._matcher.realigned
+        self._matcher.realign(self.trust.changed, self.people[walking, PLACE])
+        if self._matcher.realigned and not was_realigned:
+            self.trust.judge_again()
 
 
 class FastPredictor:

@@ -35,6 +35,7 @@ class Trust:
         self._limits = site.learned["mismatch_limits"]
         self._changes: deque[Array] = deque(maxlen=settings.tokens_in(CHANNEL_S))
         self._change = 0.0
+        self.changed = False
         self._walked = 0  # tokens since the channel changed
         self._surprise, self._fit = 1.0, 0.0  # over those; the surprise is squared
         self._recent_surprise = 1.0
@@ -48,7 +49,9 @@ class Trust:
             self._changes.append(changes)
             self._change = median(np.min(self._changes, axis=0).tolist())
         if median(changes.tolist()) < UNCHANGED:
-            self._walked, self._surprise, self._fit = 0, 1.0, 0.0
+            self.changed, self._walked, self._surprise, self._fit = False, 0, 1.0, 0.0
+        elif self._change > 1:
+            self.changed = True
         if walking.any():
             surprise = float(np.square(surprises[walking]).mean())
             self._recent_surprise += (surprise - self._recent_surprise) / tokens_in(WIDENING_S)
@@ -57,6 +60,10 @@ class Trust:
             self._surprise += share * (surprise - self._surprise)
             self._fit += share * (float(fits[walking].mean()) - self._fit)
         self._crowded += (crowded - self._crowded) / tokens_in(CROWD_S)
+
+    def judge_again(self) -> None:
+        """The verdict so far stands only until the next moments of walking outweigh it."""
+        self._walked = 0
 
     @property
     def novelty(self) -> float:
