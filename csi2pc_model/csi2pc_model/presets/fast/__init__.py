@@ -1,8 +1,8 @@
 """The default preset, which stores the fixed room and follows only the people.
 
-To run: settings, echo, features, fingerprints, realignment, matching, network, places, posture, tracker, body, predictor, arrivals, trust.
-To train: directions, site_arrays, labels, disk, dataset, survey, augmentation, other_days, loss,
-validation, task.
+To run: settings, echo, features, fingerprints, realignment, matching, network, places, posture, tracker, body,
+predictor, arrivals, trust.
+To train: directions, site_arrays, labels, disk, dataset, survey, augmentation, other_days, loss, validation, task.
 """
 
 import math

@@ -47,11 +47,10 @@ class Hardening(NamedTuple):
 
     on_another_day: float
     without_fits: float  # so that the spectra alone can place a person
-    without_shadow: float
 
 
 # With few receivers only the fingerprints place a person, so more would cost accuracy.
-HARD, GENTLE = Hardening(0.4, 0.15, 0.1), Hardening(0.1, 0.0, 0.1)
+HARD, GENTLE = Hardening(0.4, 0.15), Hardening(0.1, 0.0)
 
 
 class Clip(NamedTuple):
@@ -61,6 +60,7 @@ class Clip(NamedTuple):
     folds: NDArray[np.intp]  # (token,)
     known: NDArray[np.bool_]  # (token,)
     people: NDArray[np.void]  # (token, lane), of LABEL, with only the lanes that someone uses
+    another_day: bool = False
 
 
 class Sampler:
@@ -194,7 +194,7 @@ class Sampler:
         mismatch = 0.6 * (day / DAYS) ** 2 * np.exp(rng.normal(0, 0.7, receivers))
         echo = self._days[clip.site][np.arange(receivers), days] @ clip.echo
         echo += self._noise(clip.site, rng)[..., :1] * np.float32(DAY_SHIFT * day / DAYS)
-        return clip._replace(echo=echo, mismatch=clip.mismatch + mismatch.astype(np.float32))
+        return clip._replace(echo=echo, mismatch=clip.mismatch + mismatch.astype(np.float32), another_day=True)
 
     def _received(self, clip: Clip, rng: np.random.Generator) -> Echo:
         """With another gain at each receiver, more noise, some drift, and lost packets, whose slots repeat."""

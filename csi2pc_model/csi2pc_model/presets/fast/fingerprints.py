@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.presets.fast.echo import Echo
-from csi2pc_model.presets.fast.features import HISTORY
+from csi2pc_model.presets.fast.features import HISTORY, flat
 from csi2pc_model.runtime.runner import Array
 
 CHANGE, SWAY, SHADOW = range(3)  # the first views
@@ -41,11 +41,6 @@ class Covariances(NamedTuple):
 
     def part(self, tokens: slice) -> "Covariances":
         return Covariances(*(view[:, tokens] for view in self))
-
-
-def flat(hermitian: Echo) -> Array:
-    """Real plus imaginary loses nothing of such a matrix, and the dot product of two is the trace of their product."""
-    return (hermitian.real + hermitian.imag).reshape(*hermitian.shape[:-2], -1)
 
 
 def unflat(values: Array) -> Echo:

@@ -7,7 +7,7 @@ import numpy as np
 from csi2pc_model.csi.packet import Stream
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.presets.fast.echo import Echo, ReceiverEcho
-from csi2pc_model.presets.fast.fingerprints import Fingerprints, covariances
+from csi2pc_model.presets.fast.fingerprints import SHADOW, Fingerprints, covariances
 from csi2pc_model.presets.fast.realignment import Realignment
 from csi2pc_model.presets.fast.settings import RECEIVERS_FOR_DOPPLER, FastSettings
 from csi2pc_model.runtime.runner import Array
@@ -27,6 +27,7 @@ class Matcher:
         self._fingerprints = self._stored = Fingerprints.of(site)
         self._blind = [np.zeros((), np.complex64)] * len(receivers)
         self._realignments: list[Realignment] = []
+        self._changed = False
         self._tokens = self._walked = self._rounds = 0
 
     @property
@@ -39,6 +40,8 @@ class Matcher:
         if self._tokens % self._settings.tokens_in(BLIND_EVERY_S) == 0:
             self._follow_the_channels()
         fits = self._fingerprints.fits(covariances(echo, self._settings.token_slots), mismatch[None])[0]
+        if self._changed:
+            fits[SHADOW] = 0  # shadows are of the old paths
         if self._realignments and not self.realigned:
             fits /= 1 + (mismatch.mean() / SPOILING_MISMATCH) ** 2
         return fits
@@ -51,6 +54,7 @@ class Matcher:
 
     def realign(self, changed: bool, walkers: Array) -> None:
         """`walkers` is (person, xy). Only with enough receivers are their places known without the fingerprints."""
+        self._changed = changed
         if not changed or len(self._receivers) < RECEIVERS_FOR_DOPPLER:
             for receiver in self._receivers[: len(self._realignments)]:
                 receiver.turn_by(None)

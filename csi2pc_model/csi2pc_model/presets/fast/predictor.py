@@ -11,7 +11,7 @@ from csi2pc_model.presets.common.prediction import Prediction, Track
 from csi2pc_model.presets.common.tracking import Follower
 from csi2pc_model.presets.fast.arrivals import Arrivals
 from csi2pc_model.presets.fast.echo import Echo, EchoReader, Token, Tokeniser
-from csi2pc_model.presets.fast.features import FEATURES, MOTION_TOKENS, motion, token_features, with_history
+from csi2pc_model.presets.fast.features import MOTION_TOKENS, feature_count, motion, token_features, with_history
 from csi2pc_model.presets.fast.matching import Matcher
 from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
 from csi2pc_model.presets.fast.trust import Trust
@@ -27,10 +27,8 @@ SITE_EVERY_S = 1.0
 
 
 def blank_inputs(settings: FastSettings, receivers: int) -> Arrays:
-    features, fits = (
-        np.zeros((receivers, FEATURES), np.float32),
-        np.zeros((settings.views, settings.places), np.float32),
-    )
+    features = np.zeros((receivers, feature_count(receivers, settings.directions)), np.float32)
+    fits = np.zeros((settings.views, settings.places), np.float32)
     return [features, fits, np.zeros((), np.int64), *(np.zeros(shape, np.float32) for shape in settings.state_shapes)]
 
 

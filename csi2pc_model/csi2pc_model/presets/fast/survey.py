@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from csi2pc_model.presets.fast.dataset import Stretch
-from csi2pc_model.presets.fast.features import HISTORY, with_history
-from csi2pc_model.presets.fast.fingerprints import Fingerprints, covariances, flat, unflat
+from csi2pc_model.presets.fast.features import HISTORY, flat, with_history
+from csi2pc_model.presets.fast.fingerprints import Fingerprints, covariances, unflat
 from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
 from csi2pc_model.runtime.runner import Array
 from csi2pc_model.truth.fitting import spread_out
@@ -20,7 +20,7 @@ PAIR_PLACES = 56
 PIECE_TOKENS = 500  # that are worked on at once
 
 # How much a token counts for a place, against one of a lone walker right there.
-NEAR_M = 0.11  # the width of the bell that it falls off by
+NEAR_M = 0.13  # the width of the bell that it falls off by
 FAR_M, FAR_SHARE = 0.36, 0.02  # a wider one, for places that were seldom visited
 ANYWHERE_SHARE = 1e-5
 STAYING_SHARE = 0.1  # someone who stays shows the same pose again and again

@@ -14,7 +14,7 @@ from csi2pc_model.presets.common.task import TrainingData
 from csi2pc_model.presets.fast.augmentation import CLIP_TOKENS, Clip, Sampler
 from csi2pc_model.presets.fast.dataset import Stretch, read_stretches
 from csi2pc_model.presets.fast.disk import Disk
-from csi2pc_model.presets.fast.features import FEATURES, token_features
+from csi2pc_model.presets.fast.features import LASTING, feature_count, token_features
 from csi2pc_model.presets.fast.fingerprints import SHADOW, Fingerprints, covariances
 from csi2pc_model.presets.fast.labels import LABEL
 from csi2pc_model.presets.fast.loss import SHAPE_EVERY, Batch, FastObjective
@@ -32,6 +32,8 @@ WARM_UP, COOL_DOWN = 0.05, 0.6  # shares of the run
 MOVING_M_S = 0.15
 JUST_STOPPED_TOKENS = 11  # how someone came to rest shows their posture for this long; an odd number
 SETTLING_TOKENS = 16  # a clip's first tokens count less, since the network has yet to find the people
+DROPPED, BLUR = 0.1, 0.3  # the share of covariances, and the noise on each value
+SHADOWLESS, SHADOWLESS_ON_ANOTHER_DAY = 0.1, 0.7  # shares of clips; a running model drops it when the room changes
 SITE_TENSORS = ("site_weights", "site_biases", "centres", "places")
 
 
@@ -57,6 +59,12 @@ def _carry_over(earlier: nn.Module, network: FastNetwork, same_sites: Sequence[i
                 weights[name][site] = tensor[same]
 
 
+def _disturb(covariances: Array, rng: np.random.Generator) -> None:
+    """Drop and blur them (clip, token, receiver, value), in place, or the network would learn each by heart."""
+    covariances *= rng.random((*covariances.shape[:3], 1)) > DROPPED
+    covariances += BLUR * rng.standard_normal(covariances.shape, np.float32)
+
+
 class FastTask:
     max_gradient = 1.0
     keeps_last = True  # one false track in a short held-out take would outweigh all that the last steps gain
@@ -71,7 +79,9 @@ class FastTask:
         if not any(stretch.people["present"].any() for stretch in stretches):
             warn("Nobody is in the training data, so the model can draw only the room; check the teacher and the crop")
 
-        self.network = FastNetwork(settings, len(streams) * FEATURES, len(sites))
+        self.network = FastNetwork(
+            settings, len(streams) * feature_count(len(streams), settings.directions), len(sites)
+        )
         self.network.centres.copy_(torch.from_numpy(centres))
         if earlier:
             _carry_over(earlier, self.network, calibration.same_as)
@@ -103,6 +113,7 @@ class FastTask:
     def batch(self, step: int, rng: np.random.Generator) -> tuple[Tensor, ...]:
         clips = [self._sampler.draw(rng) for _ in range(self.settings.batch_size)]
         features = np.stack([token_features(clip.echo, clip.mismatch, self.settings.token_slots) for clip in clips])
+        _disturb(features[..., LASTING:], rng)
         fits = np.stack([self._fits(clip, rng) for clip in clips])
         people, known, crowded = map(np.stack, zip(*map(self._targets, clips), strict=True))
         moved = np.linalg.norm(people["velocity"], axis=3) > MOVING_M_S
@@ -139,7 +150,7 @@ class FastTask:
         )
         if rng.random() < self._sampler.hardening.without_fits:
             fits[:] = 0
-        if rng.random() < self._sampler.hardening.without_shadow:
+        if rng.random() < (SHADOWLESS_ON_ANOTHER_DAY if clip.another_day else SHADOWLESS):
             fits[:, SHADOW] = 0
         return fits
 

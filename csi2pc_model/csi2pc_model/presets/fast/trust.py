@@ -14,8 +14,10 @@ CHANNEL_S = 8.0  # a change of the channel that lasts this long is no passer-by'
 UNCHANGED = 0.5  # of the limit; walking counts as evidence from when the channel leaves this
 EVIDENCE_S = 15.0  # of walking, by which a changed room is judged
 BENEFIT_S = 0.5  # of walking that counts as usual, so that a first odd moment decides nothing
-LOST_SURPRISE = 2.0  # against the held-out data's: the movement does not fit this room
-FIT_EXCUSES = 2.0  # an echo that fits its place as well as ever allows e to this power times the surprise
+MOVED_RADIO = 2.0  # of the limit; with three receivers, a smaller change is never held against the model
+# The surprise, against the held-out data's, at which the movement does not fit this room. A changed channel alone
+# makes detections noisier, and an echo that fits its place shows that they are right, so both raise it.
+LOST_SURPRISE, FOR_EACH_MISMATCH, FOR_EACH_FIT = 1.45, 1.8, 2.0
 KNOWN_FIT = 0.4  # against the held-out data's: the fingerprints still hold
 WIDENING_S, WIDENING_SURPRISE = 3.0, 1.2  # from which ellipses grow
 CROWD_S, CROWDED = 2.0, 0.8
@@ -34,7 +36,7 @@ class Trust:
         self._settings = settings
         self._limits = site.learned["mismatch_limits"]
         self._changes: deque[Array] = deque(maxlen=settings.tokens_in(CHANNEL_S))
-        self._change = 0.0
+        self._change = self._mismatch = 0.0  # of the middle receiver: lasting and against its limit, and as it is now
         self.changed = False
         self._walked = 0  # tokens since the channel changed
         self._surprise, self._fit = 1.0, 0.0  # over those; the surprise is squared
@@ -44,6 +46,7 @@ class Trust:
     def update(self, mismatch: Array, surprises: Array, fits: Array, walking: np.ndarray, crowded: float) -> None:
         """`surprises`, `fits` and `walking` have a value for each person who is drawn."""
         tokens_in = self._settings.tokens_in
+        self._mismatch = median(mismatch.tolist())
         changes = mismatch / self._limits
         if walking.all() or not self._changes:  # someone who stays may shadow a path for any length of time
             self._changes.append(changes)
@@ -68,10 +71,11 @@ class Trust:
     @property
     def novelty(self) -> float:
         """Above 1, the answers cannot be trusted."""
-        lost = math.sqrt(self._surprise) / LOST_SURPRISE * math.exp(-FIT_EXCUSES * max(-1, min(self._fit, 1)))
+        allowed = LOST_SURPRISE + FOR_EACH_MISMATCH * self._mismatch + FOR_EACH_FIT * max(self._fit, -0.25)
+        lost = math.sqrt(self._surprise) / allowed
         if len(self._limits) < RECEIVERS_FOR_DOPPLER:
-            lost = max(lost, KNOWN_FIT / max(self._fit, 1e-3))
-        return min(self._change, lost)
+            return min(self._change, max(lost, KNOWN_FIT / max(self._fit, 1e-3)))
+        return min(self._change / MOVED_RADIO, lost)
 
     @property
     def doubt(self) -> str:
