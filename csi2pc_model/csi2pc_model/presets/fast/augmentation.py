@@ -35,7 +35,7 @@ DEEPEST_BREATH = 1.2  # radians of the echo's phase
 # The share of clips that get each change.
 HALTED = 0.3
 VANISHED = 0.1  # only where nobody leaves in the data
-JOINED = 0.4
+JOINED = 0.55
 CROWDED = 0.04
 EMPTIED = 0.04
 LOSSY = 0.15

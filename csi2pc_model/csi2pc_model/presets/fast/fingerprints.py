@@ -25,7 +25,7 @@ from csi2pc_model.runtime.runner import Array
 
 CHANGE, SWAY, SHADOW = range(3)  # the first views
 ANCHOR = 8.0  # an extra direction of this constant size makes a covariance hold the mean too
-PAIR_TOKENS = 4  # two people take longer to tell apart
+PAIR_TOKENS = 5  # two people take longer to tell apart
 PAIR_WEIGHT = 2.0  # of their likelihood, which rests on more tokens
 HALVING_MISMATCH = 0.1  # a receiver whose channel has changed by this much counts half
 BLIND_SIZE = 5.0  # of the uncertainty along a blind direction, against a fingerprint's usual size

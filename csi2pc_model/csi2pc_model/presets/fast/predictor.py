@@ -1,6 +1,7 @@
 """A running `fast` model: it steps the network once a token, and turns its answers into tracks and a cloud."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -9,13 +10,13 @@ from csi2pc_model.csi.streams import Trace
 from csi2pc_model.dataset.sites import Site, nearest_site
 from csi2pc_model.presets.common.prediction import Prediction, Track
 from csi2pc_model.presets.common.tracking import Follower
-from csi2pc_model.presets.fast.arrivals import Arrivals
+from csi2pc_model.presets.fast.arrivals import APART_M, Arrivals
 from csi2pc_model.presets.fast.echo import Echo, EchoReader, Token, Tokeniser
 from csi2pc_model.presets.fast.features import MOTION_TOKENS, feature_count, motion, token_features, with_history
 from csi2pc_model.presets.fast.matching import Matcher
 from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
 from csi2pc_model.presets.fast.trust import Trust
-from csi2pc_model.runtime.runner import Arrays, Runner
+from csi2pc_model.runtime.runner import Array, Arrays, Runner
 from csi2pc_model.truth.posture import POSTURES
 
 # The columns of the network's output `people`.
@@ -30,6 +31,22 @@ def blank_inputs(settings: FastSettings, receivers: int) -> Arrays:
     features = np.zeros((receivers, feature_count(receivers, settings.directions)), np.float32)
     fits = np.zeros((settings.views, settings.places), np.float32)
     return [features, fits, np.zeros((), np.int64), *(np.zeros(shape, np.float32) for shape in settings.state_shapes)]
+
+
+def _parting_shifts(places: Array, covariances: Array) -> Array:
+    """(person, xy): moves people apart whose tracks have run together, and the less certain one further.
+
+    Mixed echoes draw two tracks toward each other, so people who seem to touch are nearly always further apart.
+    """
+    shifts = np.zeros_like(places)
+    variances = covariances[:, 0] + covariances[:, 3] + 1e-9
+    for first, second in combinations(range(len(places)), 2):
+        gap = places[second] - places[first]
+        lacking = gap * max(APART_M / (float(np.linalg.norm(gap)) + 1e-6) - 1, 0)
+        share = variances[first] / (variances[first] + variances[second])
+        shifts[first] -= share * lacking
+        shifts[second] += (1 - share) * lacking
+    return shifts
 
 
 class SiteRun:
@@ -65,6 +82,9 @@ class SiteRun:
         self._state[-1][forgotten] = 0
         drawn = self._arrivals.believed
         self.bodies, self.people = points.reshape(len(people), -1, 4)[drawn], people[drawn]
+        shifts = _parting_shifts(self.people[:, PLACE], self.people[:, COVARIANCE])
+        self.people[:, PLACE] += shifts
+        self.bodies[..., :2] += shifts[:, None]
         walking = speeds[drawn] > WALKING_M_S
         self.trust.update(mismatch, self.people[:, SURPRISE], self.people[:, FIT], walking, float(people[0, CROWDED]))
         was_realigned = self._matcher.realigned

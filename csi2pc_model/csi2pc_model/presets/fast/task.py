@@ -95,7 +95,7 @@ class FastTask:
             site.learned |= survey.fingerprints()._asdict() | {"places": survey.places}
             self.network.places[number] = torch.from_numpy(survey.places) - self.network.centres[number, :2]
             by_fold = (survey.fingerprints(without_fold=fold) for fold in range(FOLDS))
-            self._fingerprints.append([Fingerprints(*map(disk.keep, arrays)) for arrays in by_fold])
+            self._fingerprints.append([Fingerprints._make(disk.keep(np.asarray(a)) for a in each) for each in by_fold])
             folds += survey.folds
         self._sampler = Sampler(stretches, folds, sites, streams, settings)
         held_out = [(pairs, nearest_site(sites, pairs.window_at(-1, 3))) for pairs in data.validation]
