@@ -52,6 +52,17 @@ def test_each_room_is_drawn_in_its_teachers_own_frame(two_rooms, room):
         assert np.median(KDTree(next(recording.scans()).points).query(fixed)[0]) < 0.05
 
 
+def test_three_receivers_outlast_moved_furniture_and_a_restart(two_rooms):
+    scenario, stream = Scenario(subject=3, seconds=20, **RADIO, **TEACHERS[1]), two_rooms.stream()
+    later = scenario.model_copy(update={"moved_furniture": True, "moved_chair": True, "restart": 1, "drift": 3})
+    packets = list(simulate(later).packets())
+    estimates = [stream.push(packets[start : start + 150]) for start in range(0, len(packets), 150)][16:]
+    assert not any(estimate.withheld for estimate in estimates)
+    truth = np.array([true_people(later, estimate.stamp_ns)[0].place[:2] for estimate in estimates])
+    errors = np.linalg.norm(np.array([estimate.people[0, :2] for estimate in estimates]) - truth, axis=1)
+    assert np.median(errors) < 0.5 * np.median(np.linalg.norm(truth - np.median(truth, axis=0), axis=1))
+
+
 @pytest.mark.parametrize("silent", [0, 2])
 def test_a_receiver_that_falls_silent_is_named_at_once(two_rooms, silent):
     packets, stream = list(simulate(Scenario(subject=3, seconds=6, **RADIO)).packets()), two_rooms.stream()

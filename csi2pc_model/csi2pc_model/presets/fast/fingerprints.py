@@ -87,11 +87,13 @@ def _ignoring(inverses: Array, blind: Echo) -> Array:
     """One receiver's inverses, had each covariance a large part along each of `blind` (Sherman and Morrison)."""
     matrices = unflat(inverses.T)
     used = int(np.count_nonzero(matrices[-1].diagonal()))
+    determinants = np.ones((len(matrices), 1, 1), np.float32)  # of the covariances
     for direction in BLIND_SIZE * blind:
         product = matrices @ direction
         growth = (1 + (product @ direction.conj()).real)[:, None, None]
-        matrices = (matrices - product[:, :, None] * product[:, None].conj() / growth) * growth ** (1 / max(used, 1))
-    return flat(matrices).T
+        matrices -= product[:, :, None] * product[:, None].conj() / growth
+        determinants *= growth
+    return flat(matrices * determinants ** (1 / max(used, 1))).T
 
 
 class Fingerprints(NamedTuple):

@@ -19,8 +19,9 @@ from csi2pc_model.runtime.runner import Array
 
 MOMENTS, FEWEST_MOMENTS = 40, 6
 PACKETS = 4  # of a token, that are kept
-CANDIDATES = 24  # that are tried in a round
-STEPS = (0.04, 0.12, 0.4, 1.2)  # radians, by which a candidate may differ from the best so far
+NEAR, ANYWHERE = 15, 16  # candidates that are tried in a round
+STEPS = (0.04, 0.12, 0.35)  # radians, by which a near one may differ from the best so far
+USUAL_DELAY = 0.4  # radians, at a tone of usual distance from the centre
 SETTLING_ROUNDS = 10
 LIKELY_TURN = 3.0  # radians, for a mismatch of 1; so a channel that has hardly changed is hardly turned
 INDEPENDENT_SHARE = 0.3  # of the moments, since neighbours are alike
@@ -64,14 +65,20 @@ class Realignment:
     def search(self) -> None:
         if len(self._moments) < FEWEST_MOMENTS:
             return
-        steps = self._rng.normal(size=(CANDIDATES, len(self._constants))) * self._rng.choice(STEPS, (CANDIDATES, 1))
-        steps[0] = 0
-        candidates = ((self._constants + steps + np.pi) % (2 * np.pi) - np.pi).astype(np.float32)
+        candidates = self._candidates()
         turns = phasor(candidates @ self._patterns)
         unlikeliness = np.square(candidates).sum(1) / (2 * LIKELY_TURN**2 * (self._receiver.channel.mismatch + 1e-6))
         best = int(np.argmin(INDEPENDENT_SHARE * self._misfits(turns) + unlikeliness))
         self._constants, self._rounds = candidates[best], self._rounds + 1
         self._receiver.turn_by(turns[best])
+
+    def _candidates(self) -> Array:
+        """(candidate, constant): the best so far, some near it, and some anywhere, lest it be only a local best."""
+        steps = self._rng.normal(size=(NEAR, len(self._constants))) * self._rng.choice(STEPS, (NEAR, 1))
+        anywhere = self._rng.uniform(-np.pi, np.pi, (ANYWHERE, len(self._constants)))
+        anywhere[:, -1] = self._rng.normal(0, USUAL_DELAY, ANYWHERE)
+        candidates = np.vstack([self._constants, self._constants + steps, anywhere])
+        return ((candidates + np.pi) % (2 * np.pi) - np.pi).astype(np.float32)
 
     def _misfits(self, turns: Echo) -> NDArray[np.floating]:
         """For each of the turns (candidate, chain * tone): the negative log likelihood of all the moments."""

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from csi2pc_model.dataset.sites import Site
+from csi2pc_model.presets.fast.settings import FastSettings
+from csi2pc_model.presets.fast.trust import Trust
+
+
+def trust_of(receivers):
+    site = Site([], np.empty((0, 3)), learned={"mismatch_limits": np.full(receivers, 0.01, np.float32)})
+    return Trust(site, FastSettings())
+
+
+def withheld(trust, receivers, mismatch, surprise, fit, seconds=5, walking=True):
+    for _ in range(10 * seconds):
+        trust.update(np.full(receivers, mismatch), np.array([surprise]), np.array([fit]), np.array([walking]), 0.0)
+    return trust.novelty > 1
+
+
+@pytest.mark.parametrize(
+    ("receivers", "mismatch", "surprise", "fit", "wanted"),
+    [
+        (3, 0.001, 4, 0, False),  # an odd walk in the same room
+        (3, 0.1, 1.2, 0, False),  # moved furniture
+        (3, 0.1, 4, 0, True),
+        (1, 0.1, 1.2, 0, True),  # one receiver cannot do without its fingerprints
+        (1, 0.1, 1.2, 0.8, False),
+    ],
+)
+def test_a_changed_room_is_judged_by_its_walkers(receivers, mismatch, surprise, fit, wanted):
+    assert withheld(trust_of(receivers), receivers, mismatch, surprise, fit) == wanted
+
+
+def test_the_shadow_of_someone_who_stays_is_no_change_of_the_room():
+    trust = trust_of(1)
+    assert not withheld(trust, 1, 0.001, 1, 1)
+    assert not withheld(trust, 1, 0.5, 1, 0, seconds=600, walking=False)
+
+
+def test_a_long_good_run_does_not_excuse_a_radio_that_is_then_moved():
+    trust = trust_of(3)
+    assert not withheld(trust, 3, 0.001, 1, 1, seconds=600)
+    assert withheld(trust, 3, 0.1, 3, 0, seconds=9)
