@@ -1,4 +1,4 @@
-"""What a guided walk teaches, in the simulator: four ESP32s, twelve marks, ten minutes, and presses up to 0.3 s off.
+"""What a guided walk teaches, in the simulator: four ESP32s, sixteen marks, ten minutes, and presses up to 0.3 s off.
 
     ./run python benchmarks/tape.py [--truth-only] [--keep FOLDER]
 
@@ -39,7 +39,7 @@ ROOM = room_for(Scenario())
 
 def make_rig() -> Rig:
     (x0, y0), (x1, y1) = ROOM.free
-    grid = product(np.linspace(x0, x1, 4).tolist(), np.linspace(y0, y1, 3).tolist())
+    grid = product(np.linspace(x0, x1, 4).tolist(), np.linspace(y0, y1, 4).tolist())
     receivers = {receiver_frame(i): RigReceiver("", tuple(place.tolist())) for i, place in enumerate(ROOM.receivers)}
     marks = {str(number): place for number, place in enumerate(grid, 1)}
     return Rig(Path("rig.yaml"), "room", tuple(ROOM.transmitter.tolist()), receivers, marks)

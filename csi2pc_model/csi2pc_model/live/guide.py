@@ -15,10 +15,10 @@ from csi2pc_model.truth.presses import Press, Stretch, is_too_quick, nobody, wal
 SECOND = 1_000_000_000
 FEWEST_MARKS = 2
 NEAREST_MARKS_M = 0.3
-PAUSE_EVERY = 5  # marks
-PAUSES_S = (2.0, 6.0)
+PAUSE_EVERY = 8  # marks
+PAUSES_S = (2.0, 5.0)
 FIRST_EMPTY_S = 60.0  # into the walk, or a third of the way through a short one
-EMPTY_EVERY_S = 300.0
+EMPTY_EVERY_S = 600.0
 LEAVING_S = 15.0
 MOTION_DELAY_NS = 1_500_000_000  # within which the detector notices that someone is back
 
@@ -138,7 +138,7 @@ class Guide:
         return Cue("walk", step.mark, then="" if step.pause_s else following.mark)
 
     def _next_step(self) -> _Step:
-        """The way that has been walked least, to the mark that has been visited least. Pauses go round the marks."""
+        """The line that has been walked least, to the mark that has been visited least. Pauses go round the marks."""
         names = [step.mark for step in self._steps]
         here, visits, ways = names[-1], Counter(names), Counter(pairwise(names))
         pauses = Counter(step.mark for step in self._steps if step.pause_s)
@@ -147,7 +147,14 @@ class Guide:
         def cost(mark: str) -> tuple[float, ...]:
             is_blocked = frozenset((here, mark)) in self._blocked
             stood = pauses[mark] if wants_pause else 0
-            return is_blocked, stood, ways[here, mark], visits[mark], self._random.random()
+            return (
+                is_blocked,
+                stood,
+                ways[here, mark] + ways[mark, here],
+                ways[here, mark],
+                visits[mark],
+                self._random.random(),
+            )
 
         mark = min((mark for mark in self._marks if mark != here), key=cost)
         return _Step(mark, self._random.uniform(*PAUSES_S) if wants_pause else 0.0)
@@ -155,7 +162,7 @@ class Guide:
 
 def check_marks(rig: Rig) -> None:
     if len(rig.marks) < FEWEST_MARKS:
-        raise InputError(rig.path, f"a guided walk needs at least {FEWEST_MARKS} marks, and about ten cover a room")
+        raise InputError(rig.path, f"a guided walk needs at least {FEWEST_MARKS} marks, and about 16 cover a room")
     for (name, place), (other, other_place) in combinations(rig.marks.items(), 2):
         if math.dist(place, other_place) < NEAREST_MARKS_M:
             raise InputError(rig.path, f"the marks {name} and {other} are under {NEAREST_MARKS_M} m apart")

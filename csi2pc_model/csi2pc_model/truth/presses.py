@@ -18,7 +18,8 @@ STEP_NS = 100_000_000
 FASTEST_M_S = 2.5  # a quicker leg means a wrong press
 BRISKEST_PACE_M_S = 1.7  # the most that is believed as someone's usual pace
 FEWEST_TO_FIT = 8  # legs, to tell the pace from the time spent at a mark
-LEEWAY_S, LEEWAY_SHARE = 0.3, 0.25  # of a leg's usual time; what is within this is a slower walk, and no hesitation
+LEEWAY_S, LEEWAY_SHARE = 0.3, 0.25  # of a leg's usual time; a leg that is later than this began with standing
+DELAY_SHARE = 0.5  # within the leeway, another pace and another delay are equally likely, so each gets half
 LONGEST_HESITATION_S = 4.0  # after which the walker may have been anywhere
 INERTIA_S = 0.2  # nobody starts, stops or turns at once, so the path is smoothed by a Gaussian this wide
 
@@ -90,8 +91,10 @@ def _standing_s(legs: list[_Leg]) -> Floats:
     for alike in (after_pause, ~after_pause):
         if alike.any():
             usual_s[alike] = max(float(np.median((seconds - walking_s)[alike])), 0)
-    hesitation_s = (seconds - walking_s - usual_s - LEEWAY_S - LEEWAY_SHARE * walking_s).clip(min=0)
-    standing_s = np.minimum(usual_s + hesitation_s, seconds - metres / FASTEST_M_S)
+    late_s, leeway_s = seconds - walking_s - usual_s, LEEWAY_S + LEEWAY_SHARE * walking_s
+    hesitation_s = (late_s - leeway_s).clip(min=0)
+    standing_s = usual_s + DELAY_SHARE * np.minimum(late_s, leeway_s) + hesitation_s
+    standing_s = standing_s.clip(0, seconds - metres / FASTEST_M_S)
     return np.where(hesitation_s > np.where(retried, 0, LONGEST_HESITATION_S), np.nan, standing_s)
 
 
