@@ -1,7 +1,11 @@
 """3D point clouds from WiFi channel state information."""
 
+import os
 from importlib import import_module
 from typing import Any
+
+# ONNX Runtime would otherwise make an id for this machine, and report its use to Microsoft.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Each public name, and the module that defines it.
 _MODULES = {

@@ -38,7 +38,6 @@ from csi2pc_ros.spinning import run
 
 ADAPT = "adapt the model with csi2pc train --from"
 WATCH_S = 0.25
-SITE_S = 1.0
 LOAD_ONCE = "import sys, csi2pc_model; csi2pc_model.load(*sys.argv[1:])"
 
 
@@ -158,7 +157,6 @@ class ModelNode(BaseNode[ModelSettings]):
     def _start_stream(self, model: Model) -> None:
         self._streamed, self._stream = model, model.stream()
         self._frames = [OutputFrame(site, self._pose) for site in model.sites] or [OutputFrame(None, self._pose)]
-        self._site, self._site_asked_at = 0, -float("inf")
         streams = model.card.streams
         self._buffer.first_receiver = streams[0].receiver if len(streams) > 1 else ""
 
@@ -172,18 +170,10 @@ class ModelNode(BaseNode[ModelSettings]):
 
     def _show(self, estimate: Estimate) -> None:
         settings = self.settings
-        frame = self._frames[self._site_number()]
+        frame = self._frames[estimate.site_number]
         keep_frame = settings.keep_frame or bool(self._rig and self._rig.frame == estimate.frame_id)
         frame_id = output_frame(estimate.frame_id, settings.frame_id, bool(self._pose), keep_frame)
         self._output.show(frame.place(estimate, frame_id), frame.to_floor, self._lifetime_s)
-
-    def _site_number(self) -> int:
-        """An estimate does not say which site it is of. Asking again can run the network, so it is done seldom."""
-        if len(self._frames) == 1:
-            return 0
-        if not self._output.is_showing or time.monotonic() - self._site_asked_at > SITE_S:
-            self._site, self._site_asked_at = self._stream.predictor.predict().site_number, time.monotonic()
-        return self._site
 
     def _publish_newest(self) -> Status:
         started = time.perf_counter()

@@ -30,6 +30,7 @@ class Estimate(NamedTuple):
     stamp_ns: int
     frame_id: str  # that of the site's training data
     withheld: str = ""  # why the cloud and the tracks cannot be trusted, if they cannot
+    site_number: int = 0
 
     @property
     def people(self) -> Points:
@@ -117,6 +118,7 @@ class EstimateStream:
             end_ns,
             self._card.other_frames.get(prediction.site_number, self._card.frame_id),
             self._fault_of_reception(site, end_ns) or unfamiliar or prediction.doubt,
+            prediction.site_number,
         )
         return _in_frame(estimate, site.to_level) if site else estimate
 

@@ -59,6 +59,7 @@ class SiteRun:
         self._runner, self._settings = runner, settings
         self._reader = EchoReader(site, streams, settings)
         self._echo: Echo | None = None
+        self._heard = 0  # tokens that motion is measured over; the past before the first is made up
         self.inputs = blank_inputs(settings, len(streams))
         self._state = self.inputs[3:]
         self._matcher = Matcher(site, self._reader.receivers, streams, settings)
@@ -72,7 +73,8 @@ class SiteRun:
         self._echo = (
             with_history(echo, slots) if self._echo is None else np.concatenate([self._echo[..., slots:], echo], 2)
         )
-        moved = float(motion(self._echo[..., -MOTION_TOKENS * slots :]) / self.site.learned["walking_motion"][0])
+        self._heard = min(self._heard + 1, MOTION_TOKENS)
+        moved = float(motion(self._echo[..., -self._heard * slots :]) / self.site.learned["walking_motion"][0])
         features = token_features(self._echo, mismatch[None], slots)[0]
         self.inputs = [features, self._matcher.fits(self._echo, mismatch), np.array(self.number), *self._state]
         points, people, *self._state = self._runner(*self.inputs)

@@ -32,7 +32,7 @@ WARM_UP, COOL_DOWN = 0.05, 0.6  # shares of the run
 MOVING_M_S = 0.15
 JUST_STOPPED_TOKENS = 11  # how someone came to rest shows their posture for this long; an odd number
 SETTLING_TOKENS = 16  # a clip's first tokens count less, since the network has yet to find the people
-DROPPED, BLUR = 0.1, 0.3  # the share of covariances, and the noise on each value
+DROPPED, BLUR = 0.2, 0.5  # the share of covariances, and the noise on each value
 SHADOWLESS, SHADOWLESS_ON_ANOTHER_DAY = 0.1, 0.7  # shares of clips; a running model drops it when the room changes
 SITE_TENSORS = ("site_weights", "site_biases", "centres", "places")
 
