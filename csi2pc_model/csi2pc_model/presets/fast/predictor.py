@@ -7,7 +7,7 @@ import numpy as np
 
 from csi2pc_model.csi.packet import Stream
 from csi2pc_model.csi.streams import Trace
-from csi2pc_model.dataset.sites import Site, nearest_site
+from csi2pc_model.dataset.sites import Site
 from csi2pc_model.presets.common.prediction import Prediction, Track
 from csi2pc_model.presets.common.tracking import Follower
 from csi2pc_model.presets.fast.arrivals import APART_M, Arrivals
@@ -24,7 +24,7 @@ CONFIDENCE, PLACE, VELOCITY, COVARIANCE, SURPRISE, CROWDED = 0, slice(1, 3), sli
 POSTURE, FIT = slice(11, 14), 14
 
 HEIGHT_ERROR_M = 0.2  # the height is the drawn body's, and is not measured
-SITE_EVERY_S = 1.0
+SITE_EVERY_S, NEARER_SITE = 1.0, 0.4
 
 
 def blank_inputs(settings: FastSettings, receivers: int) -> Arrays:
@@ -95,6 +95,16 @@ class SiteRun:
             self.trust.judge_again()
 
 
+def _distance(site: Site, traces: Sequence[Trace]) -> float:
+    """From the site's channels. It is a geometric mean, since one receiver in a fade changes far more than the rest."""
+    gaps = [
+        np.square(np.abs(channel.aligned(trace).mean(0) - channel.reference)).sum()
+        for channel, trace in zip(site.channels, traces, strict=True)
+        if len(trace.stamps)
+    ]
+    return float(np.exp(np.log(np.add(gaps, 1e-9)).mean())) if gaps else 1.0
+
+
 class FastPredictor:
     def __init__(
         self, runner: Runner, sites: Sequence[Site], streams: Sequence[Stream], settings: FastSettings
@@ -118,9 +128,15 @@ class FastPredictor:
             self._ids, self._token_ns = [person.id for person in followed], token.stamp_ns
 
     def _choose_site(self, token: Token) -> None:
-        """The first token chooses. Later it takes two looks in a row, since a person may block a path during one."""
-        if self._tokens % self._settings.tokens_in(SITE_EVERY_S) == 0 and len(token.traces[0].stamps):
-            before, self._nearest = self._nearest, nearest_site(self._sites, token.traces)
+        """The first token chooses. Later, another site must be far nearer, and in two looks in a row.
+
+        A person may block a path during one look, and moved furniture may make two sites about as near.
+        """
+        if len(self._sites) > 1 and self._tokens % self._settings.tokens_in(SITE_EVERY_S) == 0:
+            distances = np.array([_distance(site, token.traces) for site in self._sites])
+            if self._tokens:
+                distances[self._run.number] *= NEARER_SITE
+            before, self._nearest = self._nearest, int(distances.argmin())
             if self._nearest != self._run.number and (self._nearest == before or not self._tokens):
                 self._run = self._start(self._nearest)
         self._tokens += 1

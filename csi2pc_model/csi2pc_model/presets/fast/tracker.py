@@ -16,6 +16,7 @@ from csi2pc_model.presets.fast.settings import DESCRIPTION, DESCRIPTION_SIZE
 
 START = {"presence": [-4.0], "posture": [3.0, 0.0, -3.0]}  # a track starts absent, and upright
 START_WEIGHT = 0.3
+OUTLIER_M = 0.3  # a detection this far from its track counts half for the place, since people do not jump
 NEWCOMER_M = 2.0  # a detection further than this from everyone is taken for someone new
 LEAST_WEIGHT = 0.05  # a gate under this is shut
 LEAST_TOTAL = 0.01  # of the weights, so that one faint detection cannot overwrite a track
@@ -44,6 +45,7 @@ class Tracker(nn.Module):
     """Its state is (batch, person, 2, DESCRIPTION_SIZE): each track's description and weight, all zero at the start."""
 
     groups: Tensor
+    doubts: Tensor
     orders: Tensor
     start: Tensor
 
@@ -53,6 +55,7 @@ class Tracker(nn.Module):
         groups = [GROUPS[name] for name, size in DESCRIPTION.items() for _ in range(size)]
         self.register_buffer("groups", torch.tensor(groups), persistent=False)
         self.register_buffer("orders", torch.tensor(list(permutations(range(people)))), persistent=False)
+        self.register_buffer("doubts", (self.groups == GROUPS["place"]) / OUTLIER_M**2, persistent=False)
         values, weights = [], []
         for name, size in DESCRIPTION.items():
             values += START.get(name, [0.0] * size)
@@ -76,8 +79,11 @@ class Tracker(nn.Module):
                     1, self._order(known, token[:, :, 0], token_moving)[..., None, None].expand_as(token)
                 )
             detected, weight, kept, step = token.unbind(2)
+            known = known + step
+            squared_gap = (detected - known)[..., 1:3].detach().square().sum(2, keepdim=True)
+            weight = weight / (1 + self.doubts * squared_gap)
             total = torch.addcmul(weight, kept, total)
-            known = torch.lerp(known + step, detected, weight / (total + LEAST_TOTAL))
+            known = torch.lerp(known, detected, weight / (total + LEAST_TOTAL))
             history.append(known)
             matched.append(token)
         descriptions = torch.stack(history, 1)
