@@ -41,3 +41,17 @@ def test_a_long_good_run_does_not_excuse_a_radio_that_is_then_moved():
     trust = trust_of(3)
     assert not withheld(trust, 3, 0.001, 1, 1, seconds=600)
     assert withheld(trust, 3, 0.1, 3, 0, seconds=9)
+
+
+def test_an_odd_first_moment_is_not_held_against_someone_who_then_stays():
+    trust = trust_of(1)
+    assert withheld(trust, 1, 0.1, 1, 0, seconds=1)
+    assert not withheld(trust, 1, 0.001, 1, 0, seconds=1, walking=False)
+
+
+@pytest.mark.parametrize(("before", "after", "widened"), [(0, 0, False), (0.6, 0.6, False), (0, 0.6, True)])
+def test_the_ellipse_widens_when_shadows_stop_fitting_but_not_when_all_have_drifted(before, after, widened):
+    trust = trust_of(3)
+    for misfit in [before] * 50 + [after] * 20:
+        trust.add_shadow(misfit)
+    assert (trust.widened(0.01 * np.eye(2))[0, 0] > 0.5) == widened

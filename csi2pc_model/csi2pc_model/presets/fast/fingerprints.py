@@ -118,6 +118,18 @@ class Fingerprints(NamedTuple):
         change, pairs = (np.stack(list(map(_ignoring, inverses, blind))) for inverses in (self.change, self.pairs))
         return self._replace(change=change, pairs=pairs)
 
+    def shadow_misfit(self, echo: Covariances, place: int) -> float:
+        """How far the newest token's shadow is from that place's: about 0 if it is like those of training.
+
+        The fits cannot tell this, since they only compare one place with another.
+        """
+        shadows, inverses = echo.shadow[:, -1], self.shadow[..., place]
+        eigenvalues = np.linalg.eigvalsh(unflat(inverses))
+        used = eigenvalues > 1e-6 * eigenvalues[:, -1:]
+        usual = used.sum(1) / (used / np.where(used, eigenvalues, 1)).sum(1)
+        traces = shadows[:, :: eigenvalues.shape[1] + 1].sum(1)
+        return float(np.log(np.vecdot(shadows, inverses) / (traces * usual)).mean())
+
     def fits(self, echo: Covariances, mismatch: Array) -> Array:
         """(token, view, place): the log likelihood ratio of each place. `mismatch` is (token, receiver)."""
         trust = 1 / (1 + mismatch / HALVING_MISMATCH)

@@ -39,12 +39,20 @@ class Matcher:
         self._tokens += 1
         if self._tokens % self._settings.tokens_in(BLIND_EVERY_S) == 0:
             self._follow_the_channels()
-        fits = self._fingerprints.fits(covariances(echo, self._settings.token_slots), mismatch[None])[0]
+        self._newest = covariances(echo, self._settings.token_slots)
+        fits = self._fingerprints.fits(self._newest, mismatch[None])[0]
         if self._changed:
             fits[SHADOW] = 0  # shadows are of the old paths
         if self._realignments and not self.realigned:
             fits /= 1 + (mismatch.mean() / SPOILING_MISMATCH) ** 2
         return fits
+
+    def shadow_misfit(self, walker: Array) -> float:
+        """Of the newest token, for a lone walker at this xy."""
+        return self._stored.shadow_misfit(self._newest, self._nearest_place(walker))
+
+    def _nearest_place(self, walker: Array) -> int:
+        return int(np.square(self._places - walker).sum(1).argmin())
 
     def _follow_the_channels(self) -> None:
         """Once a channel has changed, a packet's gain hides another part of the echo than it did in training."""
@@ -67,7 +75,7 @@ class Matcher:
         self._walked += 1
         if self.realigned and self._walked % SETTLED_EVERY:
             return
-        place = int(np.square(self._places - walkers[0]).sum(1).argmin())
+        place = self._nearest_place(walkers[0])
         for realignment in self._realignments:
             realignment.add(place)
         self._rounds += 1

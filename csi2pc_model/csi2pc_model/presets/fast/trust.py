@@ -20,6 +20,8 @@ MOVED_RADIO = 2.0  # of the limit; with three receivers, a smaller change is nev
 LOST_SURPRISE, FOR_EACH_MISMATCH, FOR_EACH_FIT = 1.45, 1.8, 2.0
 KNOWN_FIT = 0.4  # against the held-out data's: the fingerprints still hold
 WIDENING_S, WIDENING_SURPRISE = 3.0, 1.2  # from which ellipses grow
+MISFIT_S, FLOOR_FALLS_S, FLOOR_RISES_S = 0.7, 2.0, 60.0  # of walking
+USUAL_MISFIT, OUTSIDE_M = 0.15, 3.0  # above the floor; and the error that each 1 beyond that adds
 CROWD_S, CROWDED = 2.0, 0.8
 CROWD_ERROR_M = 1.5
 TOO_MANY = "more people move than the model can count"
@@ -42,15 +44,16 @@ class Trust:
         self._surprise, self._fit = 1.0, 0.0  # over those; the surprise is squared
         self._recent_surprise = 1.0
         self._crowded = 0.0
+        self._shadows, self._misfit, self._floor = 0, 0.0, 0.0
 
     def update(self, mismatch: Array, surprises: Array, fits: Array, walking: np.ndarray, crowded: float) -> None:
         """`surprises`, `fits` and `walking` have a value for each person who is drawn."""
         tokens_in = self._settings.tokens_in
         self._mismatch = median(mismatch.tolist())
         changes = mismatch / self._limits
-        if walking.all() or not self._changes:  # someone who stays may shadow a path for any length of time
-            self._changes.append(changes)
-            self._change = median(np.min(self._changes, axis=0).tolist())
+        # Someone who stays may shadow a path for any length of time, so meanwhile the change can only fall.
+        self._changes.append(changes if walking.all() or not self._changes else np.minimum(changes, self._changes[-1]))
+        self._change = median(np.min(self._changes, axis=0).tolist())
         if median(changes.tolist()) < UNCHANGED:
             self.changed, self._walked, self._surprise, self._fit = False, 0, 1.0, 0.0
         elif self._change > 1:
@@ -63,6 +66,19 @@ class Trust:
             self._surprise += share * (surprise - self._surprise)
             self._fit += share * (float(fits[walking].mean()) - self._fit)
         self._crowded += (crowded - self._crowded) / tokens_in(CROWD_S)
+
+    def add_shadow(self, misfit: float) -> None:
+        """A walker outside the trained area is drawn at its edge, and only their shadow shows that they are not there.
+
+        A drifting channel spoils every shadow alike, so the misfit counts only above its own recent floor.
+        """
+        tokens_in = self._settings.tokens_in
+        self._shadows += 1
+        self._misfit += (misfit - self._misfit) / min(self._shadows, tokens_in(MISFIT_S))
+        floor_s = FLOOR_FALLS_S if self._misfit < self._floor else FLOOR_RISES_S
+        self._floor += (self._misfit - self._floor) / (
+            1 if self._shadows <= tokens_in(MISFIT_S) else tokens_in(floor_s)
+        )
 
     def judge_again(self) -> None:
         """The verdict so far stands only until the next moments of walking outweigh it."""
@@ -84,4 +100,5 @@ class Trust:
     def widened(self, covariance: Array) -> Array:
         """The network's (xy, xy) covariance, with what it does not know added."""
         scale = max(1.0, self._recent_surprise / WIDENING_SURPRISE**2)
-        return covariance * scale + np.eye(2, dtype=np.float32) * (self._crowded * CROWD_ERROR_M) ** 2
+        outside_m = 0.0 if self.changed else OUTSIDE_M * max(self._misfit - self._floor - USUAL_MISFIT, 0)
+        return covariance * scale + np.eye(2, dtype=np.float32) * ((self._crowded * CROWD_ERROR_M) ** 2 + outside_m**2)
