@@ -14,7 +14,7 @@ from csi2pc_model.presets.paper.network import PaperNetwork
 from csi2pc_model.runtime import tuning
 from csi2pc_model.runtime.fastest import make_runner
 from csi2pc_model.runtime.graph import write_graph
-from csi2pc_model.runtime.int8 import centred, quantised
+from csi2pc_model.runtime.int8 import centred, harms_and_work, quantised, sensitive_layers
 from csi2pc_model.runtime.onnx_runner import onnx_runner
 from csi2pc_model.runtime.torch_runner import torch_runner
 from csi2pc_model.runtime.tuning import mean_shift_m
@@ -62,6 +62,32 @@ def test_auto_rounds_only_while_points_move_under_a_centimetre(tiny, tmp_path, s
     assert runner.name == name and mean_shift_m(outputs(runner), wanted) < 0.01
 
 
+def int8_shift_m(network, folder, spared=()):
+    graph = write_graph(network, SAMPLES[0], folder / "centred.onnx")
+    rounded = onnx_runner("", quantised(graph, folder / "int8.onnx", spared=spared))
+    return mean_shift_m(outputs(rounded), network(torch.tensor(PROBE)).numpy())
+
+
+def test_a_network_that_int8_moves_too_far_keeps_its_sensitive_layers_in_float32(tiny, tmp_path, rounding_is_fastest):
+    (build, weights, _), _ = stored(tiny, tmp_path)
+    at_unit_scale_m = int8_shift_m(centred(load_network(build, weights), SAMPLES[1::2]), tmp_path)
+    model, wanted = stored(tiny, tmp_path, scale=0.02 / at_unit_scale_m)
+    runner = make_runner(*model)
+    assert runner.name == "onnx int8 and float32"
+    assert 0.001 < mean_shift_m(outputs(runner), wanted) < 0.01
+
+
+def test_the_layers_harms_foretell_the_shift(tiny, tmp_path):
+    (build, weights, _), _ = stored(tiny, tmp_path)
+    network = centred(load_network(build, weights), SAMPLES[:3])
+    harms, work = harms_and_work(network, SAMPLES)
+    shift_m = int8_shift_m(network, tmp_path)
+    assert (sum(harms.values()) / len(SAMPLES) / tiny.points) ** 0.5 == pytest.approx(shift_m, rel=0.4)
+    spared = sensitive_layers(harms, work, 0.5)
+    assert sum(work[name] for name in spared) < 0.5 * sum(work.values())
+    assert int8_shift_m(network, tmp_path, spared) < 0.65 * shift_m
+
+
 def test_centring_changes_nothing_in_float32_and_shrinks_the_error_of_int8(tiny, tmp_path):
     (build, weights, _), wanted = stored(tiny, tmp_path)
     network = load_network(build, weights)
@@ -70,9 +96,10 @@ def test_centring_changes_nothing_in_float32_and_shrinks_the_error_of_int8(tiny,
         centred(network, [(0.9 * features,) for features in PROBE[:3]]), SAMPLES[0], tmp_path / "centred.onnx"
     )
     np.testing.assert_allclose(outputs(onnx_runner("", about_usual)), wanted, atol=1e-5)
-    shifts = [mean_shift_m(outputs(onnx_runner("", quantised(graph, False))), wanted) for graph in (plain, about_usual)]
+    out = tmp_path / "int8.onnx"
+    shifts = [mean_shift_m(outputs(onnx_runner("", quantised(graph, out))), wanted) for graph in (plain, about_usual)]
     assert shifts[1] < shifts[0] / 4
-    products = Counter(node.op_type for node in onnx.load(quantised(about_usual, False)).graph.node)
+    products = Counter(node.op_type for node in onnx.load(quantised(about_usual, out)).graph.node)
     assert products["MatMulInteger"] == sum(isinstance(module, torch.nn.Linear) for module in network.modules())
 
 

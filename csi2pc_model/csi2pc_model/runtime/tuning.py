@@ -2,7 +2,8 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,10 @@ from csi2pc_model.runtime.weights import load_network
 LARGEST_SHIFT_M = 0.01
 LEAST_GAIN = 1.05  # a path must be clearly faster to displace one before it, which is more exact
 PROBES = 6  # to check on, and as many others to calibrate on
+HARM_PROBES = 2  # of those, on which the layers' sensitivity is measured
+AIMED_SHIFT_M = 0.007  # when layers are spared; it leaves room for inputs that are unlike the probes
+SPARING_TRIES = 3
+MOST_SPARED = 0.9  # of the work; the rest is not worth rounding
 
 
 class Choice(NamedTuple):
@@ -31,15 +36,30 @@ def mean_shift_m(points: Array, reference: Array) -> float:
     return float(np.linalg.norm(points[..., :3] - reference[..., :3], axis=-1).mean())
 
 
-def _rounded(network: nn.Module, calibration: Sequence[Arrays], folder: Path) -> Iterator[Choice]:
-    """The paths that give up some precision."""
-    yield from (Choice(name) for name in torch_paths() if not name.endswith("float32"))
-    if "cuda float32" not in torch_paths():
-        from csi2pc_model.runtime.int8 import centred, quantised
+def _int8_paths(
+    network: nn.Module, calibration: Sequence[Arrays], folder: Path, shift_m: Callable[[Choice], float]
+) -> list[Choice]:
+    """All layers in eight bits or, if that moves the points too far, all but the most sensitive."""
+    from csi2pc_model.runtime import int8
 
-        graph = write_graph(centred(network, calibration), calibration[0], folder / "centred.onnx")
-        yield Choice("onnx int8", quantised(graph, attention=False))
-        yield Choice("onnx int8 with attention", quantised(graph, attention=True))
+    network = int8.centred(network, calibration)
+    graph = write_graph(network, calibration[0], folder / "centred.onnx")
+    whole = Choice("onnx int8", int8.quantised(graph, folder / "int8.onnx"))
+    shift = shift_m(whole)
+    if shift < LARGEST_SHIFT_M:
+        return [whole, Choice("onnx int8 with attention", int8.quantised(graph, folder / "all.onnx", attention=True))]
+    harms, work = int8.harms_and_work(network, calibration[:HARM_PROBES])
+    share = 1.0
+    for _ in range(SPARING_TRIES):
+        share *= AIMED_SHIFT_M / shift
+        spared = int8.sensitive_layers(harms, work, share)
+        if sum(work[name] for name in spared) > MOST_SPARED * sum(work.values()):
+            break
+        mixed = Choice("onnx int8 and float32", int8.quantised(graph, folder / "mixed.onnx", spared=spared))
+        shift = shift_m(mixed)
+        if shift < LARGEST_SHIFT_M:
+            return [mixed]
+    return []
 
 
 def _race(fastest: Runner, challenger: Runner, samples: Sequence[Arrays]) -> tuple[Array, float]:
@@ -54,18 +74,36 @@ def _race(fastest: Runner, challenger: Runner, samples: Sequence[Arrays]) -> tup
     return np.stack(outputs), float(np.median(gains))
 
 
-def _fastest(network: nn.Module, exact: Choice, others: list[Choice], checks: Sequence[Arrays]) -> Choice:
-    def start(choice: Choice) -> Runner:
-        return onnx_runner(choice.name, choice.graph) if choice.graph else torch_runner(choice.name, network, checks[0])
+class _Trial:
+    """Compares paths with the exact one, on the samples in `checks`."""
 
-    best, best_runner = exact, start(exact)
-    reference = np.stack([best_runner(*sample)[0] for sample in checks])
-    for other in others:
-        challenger = start(other)
-        points, gain = _race(best_runner, challenger, checks)
-        if mean_shift_m(points, reference) < LARGEST_SHIFT_M and gain > LEAST_GAIN:
-            best, best_runner = other, challenger
-    return best
+    def __init__(self, network: nn.Module, exact: Choice, checks: Sequence[Arrays]) -> None:
+        self._network, self._exact, self._checks = network, exact, checks
+
+    def _start(self, choice: Choice) -> Runner:
+        if choice.graph:
+            return onnx_runner(choice.name, choice.graph)
+        return torch_runner(choice.name, self._network, self._checks[0])
+
+    def _points(self, choice: Choice) -> Array:
+        runner = self._start(choice)
+        return np.stack([runner(*sample)[0] for sample in self._checks])
+
+    @cached_property
+    def _reference(self) -> Array:
+        return self._points(self._exact)
+
+    def shift_m(self, choice: Choice) -> float:
+        return mean_shift_m(self._points(choice), self._reference)
+
+    def fastest(self, others: list[Choice]) -> Choice:
+        best, best_runner = self._exact, self._start(self._exact)
+        for other in others:
+            challenger = self._start(other)
+            points, gain = _race(best_runner, challenger, self._checks)
+            if mean_shift_m(points, self._reference) < LARGEST_SHIFT_M and gain > LEAST_GAIN:
+                best, best_runner = other, challenger
+        return best
 
 
 def choose(
@@ -81,10 +119,13 @@ def choose(
     with tempfile.TemporaryDirectory() as folder:  # held in memory, the graphs of `paper` would take 1 GB
         graph = write_graph(network, probe[0], Path(folder, "float32.onnx"))
         best = Choice("onnx float32", graph)
+        trial = _Trial(network, best, checks)
         others = [Choice(name) for name in torch_paths() if name.endswith("float32")]
         if precision == "auto" and graph.stat().st_size > LARGE_GRAPH_BYTES and len(calibration):
             inform("Finding this machine's fastest path for the model, once")
-            others += _rounded(network, calibration, Path(folder))
+            others = [Choice(name) for name in torch_paths()]
+            if "cuda float32" not in torch_paths():
+                others += _int8_paths(network, calibration, Path(folder), trial.shift_m)
         if others:
-            best = _fastest(network, best, others, checks)
+            best = trial.fastest(others)
         return best.name, best.graph.read_bytes() if best.graph else b""
