@@ -11,26 +11,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file
 from torch import Tensor
 
 from csi2pc_model.cli.bench_baseline import StockNetwork, stock_chamfer
 from csi2pc_model.cli.terminal import say
+from csi2pc_model.csi.packet import Packet
 from csi2pc_model.dataset.calibration import calibrate_sites
-from csi2pc_model.dataset.pairs import Pairs, load_pairs, spread_frames
-from csi2pc_model.model.model import load
+from csi2pc_model.dataset.pairs import load_pairs, spread_frames
+from csi2pc_model.evaluation.frames import levelled
+from csi2pc_model.model.folder import WEIGHTS_FILE
+from csi2pc_model.model.model import Model, load
 from csi2pc_model.presets.common.chamfer import chamfer
 from csi2pc_model.presets.common.chamfer_task import frames_as_tensors
 from csi2pc_model.presets.common.task import TrainingData
 from csi2pc_model.presets.fast.augmentation import CLIP_TOKENS
 from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.presets.paper import Paper
-from csi2pc_model.presets.paper.checkpoint import from_stock
 from csi2pc_model.presets.paper.features import paper_layout
-from csi2pc_model.presets.paper.network import PaperNetwork
 from csi2pc_model.presets.paper.settings import PaperSettings
 from csi2pc_model.runtime.devices import training_device, usable_gpu
-from csi2pc_model.runtime.fastest import make_runner
 from csi2pc_model.runtime.tuning import mean_shift_m
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
@@ -40,14 +40,15 @@ from csi2pc_model.training.train import Split, train_on
 
 class Workload(NamedTuple):
     paper: PaperSettings
+    paper_minutes: float  # of training, before the paper's network is timed
     frames: int  # timed, for the paper's network
     steps: int  # timed, for the paper's training
     fast_steps: int
     seconds: float  # of each recording
 
 
-FULL = Workload(PaperSettings(head="two-layer", batch_size=4), 10, 3, 200, 30)
-QUICK = Workload(PaperSettings(head="two-layer", batch_size=2, width=16, feed_forward=32, points=100), 3, 1, 5, 5)
+FULL = Workload(PaperSettings(head="two-layer", batch_size=4), 2, 10, 3, 200, 30)
+QUICK = Workload(PaperSettings(head="two-layer", batch_size=2, width=16, feed_forward=32, points=100), 0.02, 3, 1, 5, 5)
 
 
 class Row(NamedTuple):
@@ -81,40 +82,39 @@ def _stock_network(workload: Workload, data: Split) -> StockNetwork:
     return stock.to(training_device())
 
 
-def _paper_samples(workload: Workload, recordings: Sequence[Pairs], count: int) -> tuple[Tensor, Tensor]:
-    """The paper network's inputs and scans, for that many frames."""
-    features = Paper(workload.paper, recordings[0].streams).features
-    return frames_as_tensors(spread_frames(recordings, count), features, [], workload.paper, np.random.default_rng(0))
+def _new_packets(workload: Workload) -> list[list[Packet]]:
+    """A walk that no model was trained on, a tenth of a second at a time."""
+    scenario = Scenario(subject=9, seconds=workload.seconds)
+    packets, count = list(simulate(scenario).packets()), round(scenario.rate_hz / 10)
+    return [packets[start : start + count] for start in range(0, len(packets), count)]
 
 
 @torch.no_grad()
 def paper_inference(workload: Workload, data: Split, folder: Path) -> Iterator[Row]:
-    """The weights are untrained, so the clouds are scaled to the room's size before any distance is measured."""
-    stock = _stock_network(workload, data).eval()
-    probe = _paper_samples(workload, data.train, 12)[0].numpy()
-    inputs, scans = _paper_samples(workload, data.validation, workload.frames + 1)
+    """A trained model, loaded as users load it, from packets to the cloud. The baseline is given its input ready."""
+    exact, quick = load(folder, "float32"), load(folder)
+    stock = _stock_network(workload, data)
+    stock.cpu().take_weights(load_file(folder / WEIGHTS_FILE))
+    stock.to(training_device()).eval()
+    walk = _new_packets(workload)
+    windows = walk[:: len(walk) // (workload.frames + 1)][: workload.frames + 1]
+    inputs = [torch.from_numpy(quick.network_inputs(packets)["features"]) for packets in windows]
 
-    def baseline(csi: np.ndarray) -> np.ndarray:
-        return stock(torch.from_numpy(csi)[None].to(training_device()))[0].cpu().numpy()
+    def baseline(frame: int) -> np.ndarray:
+        return stock(inputs[frame].to(training_device()))[0].cpu().numpy()
 
-    last = stock.get_submodule("output_proj.mlp.2")
-    growth = float(scans.flatten(0, 1).var(0).sum() / baseline(probe[0]).var(0).sum()) ** 0.5
-    for parameter in last.parameters():
-        parameter.mul_(growth)
-    save_file(from_stock(stock.state_dict(), workload.paper.heads)[1].cpu().state_dict(), folder / "paper.safetensors")
-    build = partial(PaperNetwork, workload.paper, *probe.shape[1:3])
-    samples = [(features,) for features in probe]
-    exact = make_runner(build, folder / "paper.safetensors", samples, "float32")
-    quick = make_runner(build, folder / "paper.safetensors", samples, "auto")
-    times, results = race(list(inputs.numpy()), baseline, lambda csi: exact(csi)[0], lambda csi: quick(csi)[0])
+    def product(model: Model, frame: int) -> np.ndarray:
+        return levelled(model.estimate(windows[frame]), model.sites[0].to_level).points
+
+    times, results = race(range(len(windows)), baseline, partial(product, exact), partial(product, quick))
     wanted, exact_points, quick_points = map(np.stack, results)
     difference = float(np.abs(exact_points - wanted).max())
-    yield Row("paper_float32", times[0], times[1], {"path": exact.name, "largest_difference_m": difference})
+    yield Row("paper_float32", times[0], times[1], {"path": exact.runner.name, "largest_difference_m": difference})
     shifts = {
         "mean_shift_m": mean_shift_m(quick_points, wanted),
         "input_effect_m": mean_shift_m(wanted[1:], wanted[:-1]),
     }
-    yield Row("paper_auto", times[0], times[2], {"path": quick.name} | shifts)
+    yield Row("paper_auto", times[0], times[2], {"path": quick.runner.name} | shifts)
 
 
 def paper_training(workload: Workload, data: Split) -> Row:
@@ -138,7 +138,9 @@ def paper_training(workload: Workload, data: Split) -> Row:
 def chamfer_loss(workload: Workload, data: Split) -> Row:
     """Between scans, in batches of the size that the paper's training is timed with."""
     size = workload.paper.batch_size
-    scans = _paper_samples(workload, data.train, 2 * size * 3 * workload.frames)[1].to(training_device())
+    frames = spread_frames(data.train, 2 * size * 3 * workload.frames)
+    features = Paper(workload.paper, data.train[0].streams).features
+    scans = frames_as_tensors(frames, features, [], workload.paper, np.random.default_rng(0))[1].to(training_device())
 
     def with_gradient(loss: Callable[[Tensor, Tensor], Tensor], pair: Tensor) -> float:
         value = loss(pair[0].clone().requires_grad_(), pair[1])
@@ -160,16 +162,16 @@ def fast_training(workload: Workload, data: Split, out: Path, baseline_ms: float
 
 def fast_inference(workload: Workload, folder: Path, baseline_ms: float) -> Row:
     """From the new packets of a tenth of a second, through a stream, to the bytes of the cloud."""
-    model, scenario = load(folder), Scenario(subject=9, seconds=workload.seconds)
-    stream, packets, count = model.stream(), list(simulate(scenario).packets()), round(scenario.rate_hz / 10)
+    model, walk = load(folder), _new_packets(workload)
+    stream = model.stream()
 
-    def cloud_bytes(start: int) -> bytes:
-        estimate = stream.push(packets[start : start + count])
+    def cloud_bytes(packets: list[Packet]) -> bytes:
+        estimate = stream.push(packets)
         assert estimate
         return np.column_stack([estimate.points, estimate.moving]).tobytes()
 
-    times, _ = race(range(0, len(packets), count), cloud_bytes)
-    return Row("fast", baseline_ms, times[0], {"path": model.runner.name, "packets": count})
+    times, _ = race(walk, cloud_bytes)
+    return Row("fast", baseline_ms, times[0], {"path": model.runner.name, "packets": len(walk[0])})
 
 
 def bench(workload: Workload) -> list[Row]:
@@ -179,8 +181,10 @@ def bench(workload: Workload) -> list[Row]:
         folder = Path(name)
         takes = load_pairs([simulate(Scenario(subject=subject, seconds=workload.seconds)) for subject in range(1, 6)])
         data = Split(takes[:-1], takes[-1:])
-        say("Timing the paper's network")
-        exact, quick = paper_inference(workload, data, folder)
+        say("Training the paper's network")
+        train_on(Split(data.train, []), folder / "paper", workload.paper, minutes=workload.paper_minutes)
+        say("Timing it")
+        exact, quick = paper_inference(workload, data, folder / "paper")
         say("Timing its training")
         training = paper_training(workload, data)
         say("Timing the fast preset")

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from csi2pc_model.presets.paper.checkpoint import our_names
 from csi2pc_model.presets.paper.settings import PaperSettings
 
 
@@ -26,6 +27,13 @@ class StockNetwork(nn.Module):
         self.decoder = nn.ModuleDict({"transformer_decoder": decoder})
         self.decoder.query_embeddings = nn.Parameter(torch.randn(settings.points, width))
         self.output_proj = nn.ModuleDict({"mlp": head})
+
+    @torch.no_grad()
+    def take_weights(self, ours: dict[str, Tensor]) -> None:
+        """Those of a `paper` model. Its scale and offset go into the last layer, so the clouds are in metres."""
+        self.load_state_dict({name: torch.cat([ours[part] for part in our_names(name)]) for name in self.state_dict()})
+        self.get_parameter("output_proj.mlp.2.weight").mul_(ours["scale"])
+        self.get_parameter("output_proj.mlp.2.bias").mul_(ours["scale"]).add_(ours["offset"])
 
     def forward(self, csi: Tensor) -> Tensor:
         tokens = self.temporal_encoder["conv"](csi.flatten(0, 2)).relu().mean(2).view(*csi.shape[:3], -1)

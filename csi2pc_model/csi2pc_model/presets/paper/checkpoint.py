@@ -35,16 +35,21 @@ RENAMES = {
 }
 
 
+def our_names(name: str) -> list[str]:
+    """Our tensors that make up this one of theirs. They keep query, key and value in one."""
+    for pattern, replacement in RENAMES.items():
+        name = re.sub(pattern, replacement, name)
+    if "in_proj_" in name:
+        return [name.replace("in_proj_", part) for part in ("query.", "key.", "value.")]
+    return [name]
+
+
 def _renamed(theirs: dict[str, Tensor]) -> dict[str, Tensor]:
     ours = {"scale": torch.ones(()), "offset": torch.zeros(3)}
-    for name, tensor in theirs.items():
-        for pattern, replacement in RENAMES.items():
-            name = re.sub(pattern, replacement, name)
-        if "in_proj_" in name:
-            for part, third in zip(("query.", "key.", "value."), tensor.float().chunk(3), strict=True):
-                ours[name.replace("in_proj_", part)] = third.clone()
-        else:
-            ours[name] = tensor.float()
+    for their_name, tensor in theirs.items():
+        names = our_names(their_name)
+        parts = [tensor] if len(names) == 1 else [part.clone() for part in tensor.chunk(len(names))]
+        ours |= {name: part.float() for name, part in zip(names, parts, strict=True)}
     return ours
 
 
