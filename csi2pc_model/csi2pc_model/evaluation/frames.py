@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csi2pc_model.evaluation.metrics import Cloud
+from csi2pc_model.evaluation.metrics import Cloud, JoinedCloud, SharedCloud
 from csi2pc_model.model.stream import Estimate
 from csi2pc_model.presets.common.prediction import UNKNOWN_COVARIANCE, Track
 from csi2pc_model.training.sketches import is_scanned
@@ -68,6 +68,7 @@ class TrueRoom:
     def __init__(self, surfaces: Points) -> None:
         self.background = Background(surfaces, fill_gaps=True)
         self._last_points, self._last_moving = NO_POINTS, np.zeros(0, np.bool_)
+        self._drawn_room = SharedCloud(NO_POINTS)
 
     def moving(self, points: Points) -> NDArray[np.bool_]:
         """Most models draw the room alike in every frame, so only the points that have changed are looked up."""
@@ -86,3 +87,12 @@ class TrueRoom:
             return DrawnFrame([], NO_POINTS, Cloud(points), Cloud(NO_POINTS), withheld)
         places = join([track.place[None] for track in tracks])
         return DrawnFrame(tracks, places, Cloud(points), Cloud(points[self.moving(points)]))
+
+    def drawn_estimate(self, estimate: Estimate) -> DrawnFrame:
+        """Estimates that draw the room alike share that part, which is then compared with each scan only once."""
+        on_people = estimate.moving > 0.5
+        room = estimate.points[~on_people]
+        if not np.array_equal(room, self._drawn_room.points):
+            self._drawn_room = SharedCloud(room)
+        drawn = self.drawn_frame(estimate.points, estimate.tracks, estimate.withheld)
+        return drawn._replace(whole=JoinedCloud(self._drawn_room, estimate.points[on_people]))

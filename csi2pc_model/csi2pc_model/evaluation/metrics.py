@@ -58,8 +58,15 @@ class JoinedCloud(Cloud):
 
     def distances(self, other: Cloud) -> tuple[Distances, Distances]:
         from_shared, to_shared = self._shared.distances(other)
-        from_added, to_added = self._added.distances(other)
-        return np.concatenate([from_shared, from_added]), np.minimum(to_shared, to_added)
+        added = self._added.points
+        if not len(added):
+            return from_shared, to_shared
+        # Only a point that is nearer to the box around the added part than to the shared part can be nearest to it.
+        outside_box = other.points - other.points.clip(added.min(axis=0), added.max(axis=0))
+        candidates = np.einsum("ij,ij->i", outside_box, outside_box) < to_shared**2
+        to_both = to_shared.copy()
+        to_both[candidates] = np.minimum(to_shared[candidates], self._added.tree.query(other.points[candidates])[0])
+        return np.concatenate([from_shared, other.tree.query(added)[0]]), to_both
 
 
 class Match(NamedTuple):

@@ -82,7 +82,7 @@ class Scorer:
             yield from self._score_stretch(frames.tolist(), estimates)
 
     def _score_stretch(self, frames: list[int], estimates: list[Estimate]) -> Iterator[ScoredFrame]:
-        drawn = [self._room.drawn_frame(each.points, each.tracks, each.withheld) for each in estimates]
+        drawn = [self._room.drawn_estimate(each) for each in estimates]
         shuffled = [drawn[other] for other in _shuffled(len(frames))]
         neighbours = self._baselines.nearest_neighbours(self._pairs, frames)
         for i, frame in enumerate(frames):
