@@ -114,7 +114,7 @@ def _gather(recordings: list[Pairs], window_s: float, points: int, most: int) ->
     room = room_of(recordings)
     floor, background = floor_of(room), Background(room)
     frames = spread_frames(recordings, most)
-    basis = fit_basis([pairs.window_at(frame, window_s) for pairs, frame in spread_frames(recordings, BASIS_WINDOWS)])
+    basis = fit_basis(pairs.window_at(frame, window_s) for pairs, frame in spread_frames(recordings, BASIS_WINDOWS))
     keys = np.stack([window_key(pairs.window_at(frame, window_s), basis) for pairs, frame in frames])
     people = [[sketch_of(person, floor) for person in pairs.people(frame)] for pairs, frame in frames]
     room_scans = []

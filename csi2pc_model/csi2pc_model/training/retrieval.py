@@ -1,6 +1,6 @@
 """Describes a window of CSI by a short key, so that windows with a person in the same place lie close together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 
 import numpy as np
@@ -28,11 +28,13 @@ def _amplitudes(trace: Trace) -> Floats:
     return (amplitude / (amplitude.mean(axis=2, keepdims=True) + 1e-20)).reshape(-1, chains * tones)
 
 
-def fit_basis(windows: Sequence[list[Trace]]) -> Floats:
+def fit_basis(windows: Iterable[list[Trace]]) -> Floats:
     """For each stream, its mean amplitudes and their whitened main directions: (1 + direction, all streams' tones)."""
+    # Copies let go of the whole windows, which on a wide channel would take half a gigabyte.
+    newest = [[_amplitudes(trace)[-BASIS_PACKETS:].copy() for trace in window] for window in windows]
     bases = []
-    for traces in zip(*windows, strict=True):
-        packets = np.concatenate([_amplitudes(trace)[-BASIS_PACKETS:] for trace in traces])
+    for of_stream in zip(*newest, strict=True):
+        packets = np.concatenate(of_stream)
         basis = np.zeros((1 + DIRECTIONS, packets.shape[1]), np.float32)
         rank = min(packets.shape)
         if rank > 1 and np.ptp(packets, axis=0).any():
