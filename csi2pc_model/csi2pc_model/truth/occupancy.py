@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csi2pc_model.truth.scan import Points
-from csi2pc_model.truth.voxels import Mask, VoxelTable, voxel_keys
+from csi2pc_model.truth.voxels import Mask, VoxelTable, distinct, voxel_keys
 
 VOXEL_M = 0.05  # a return counts for the voxels around its own too, so the room is 5 to 10 cm thick
 CELL_M = 0.4  # strays are counted in cells of this size
@@ -24,7 +24,7 @@ def _bits(count: int) -> NDArray[np.uint64]:
 
 def hits_by_voxel(clouds: Sequence[Points], size_m: float) -> VoxelTable:
     """For each voxel, a word whose bit i says that cloud i has a point in it. There are at most 64 clouds."""
-    keys = [voxel_keys(cloud, size_m) for cloud in clouds]
+    keys = [distinct(voxel_keys(cloud, size_m)) for cloud in clouds]
     bits = np.repeat(_bits(len(clouds)), [len(part) for part in keys])
     return VoxelTable.gather(np.concatenate(keys), bits, np.bitwise_or)
 
@@ -39,9 +39,14 @@ def surface_points(clouds: Sequence[Points]) -> Points:
 
     A voxel with far fewer points than its neighbour is left out: it holds the tail of the noise, or a passing foot.
     """
-    points = np.concatenate(clouds)
-    keys, voxel, counts = np.unique(voxel_keys(points, VOXEL_M), return_inverse=True, return_counts=True)
-    means = np.column_stack([np.bincount(voxel, column) / counts for column in points.T])
+    keys_of_clouds = [voxel_keys(cloud, VOXEL_M) for cloud in clouds]
+    keys = distinct(np.concatenate(keys_of_clouds))
+    counts, sums = np.zeros(len(keys), np.intp), np.zeros((3, len(keys)))
+    for cloud, its_keys in zip(clouds, keys_of_clouds, strict=True):
+        voxel = np.searchsorted(keys, its_keys)
+        counts += np.bincount(voxel, minlength=len(keys))
+        sums += [np.bincount(voxel, column, len(keys)) for column in cloud.T]
+    means = np.ascontiguousarray((sums / counts).T)
     most_nearby = VoxelTable(keys, counts).dilated(np.maximum).at(keys)
     return means[counts >= most_nearby / 4].astype(np.float32)
 

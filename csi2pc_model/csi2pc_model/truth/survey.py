@@ -92,7 +92,7 @@ class Survey:
         """Map the room as it is levelled now. Gives the clouds that are spread over the take."""
         clouds = [self.levelled(scan) for scan in scans]
         self._middle = np.median(np.concatenate([cloud[::16] for cloud in clouds]), axis=0)
-        clouds = [cloud[self._in_reach(cloud)] for cloud in clouds]
+        clouds = [cloud.compress(self._in_reach(cloud), axis=0) for cloud in clouds]
         self._room_map: Occupancy | FreeSpace
         if self.moving:
             self._room_map = FreeSpace(clouds, [self._origin(scan) for scan in scans])
@@ -105,13 +105,14 @@ class Survey:
         return self.levelled(scan._replace(points=scan.pose[None, :3, 3].astype(np.float32)))[0]
 
     def _in_reach(self, points: Points) -> Mask:
-        return np.linalg.norm(points - self._middle, axis=1) < REACH_M
+        squares = sum(np.square(column - middle) for column, middle in zip(points.T, self._middle, strict=True))
+        return np.less(squares, REACH_M**2)
 
     def _at_body_height(self, points: Points) -> Points:
         if not self.floor:
             return points
         heights = self.floor.heights(points)
-        return points[(heights > FLOOR_M) & (heights < HEADROOM_M)]
+        return points.compress((heights > FLOOR_M) & (heights < HEADROOM_M), axis=0)
 
     def _off(self, points: Points) -> Points:
         points = points[~self._room_map.fixed(points) | on_spots(points, self.spots)]
@@ -130,11 +131,11 @@ class Survey:
             fixed &= ~on_spots(cloud, self.spots, with_limbs=True)
             if self.floor:
                 fixed |= abs(self.floor.heights(cloud)) < FLOOR_M / 2
-            points.append(cloud[fixed])
+            points.append(cloud.compress(fixed, axis=0))
         return surface_points(points)
 
     def _find_spots(self, occupancy: Occupancy, clouds: Sequence[Points]) -> Points:
-        usual = KDTree(surface_points([cloud[occupancy.usual(cloud)] for cloud in clouds]))
+        usual = KDTree(surface_points([cloud.compress(occupancy.usual(cloud), axis=0) for cloud in clouds]))
         stirring = [
             off[np.isinf(usual.query(off, distance_upper_bound=STIRRING_M)[0])] for off in map(self._off, clouds)
         ]

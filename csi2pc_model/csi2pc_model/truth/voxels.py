@@ -24,9 +24,24 @@ def voxel_keys(points: Points, size_m: float) -> Keys:
     return keys
 
 
+def distinct(keys: Keys) -> Keys:
+    """Ascending. On the many repeats of a scan, this is quicker than np.unique."""
+    ascending = np.sort(keys)
+    return ascending[_run_starts(ascending)]
+
+
+def _run_starts(keys: Keys) -> NDArray[np.intp]:
+    """Where each run of equal keys begins."""
+    return np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]]))
+
+
 def one_per_voxel(points: Points, size_m: float) -> Points:
-    first = np.unique(voxel_keys(points, size_m), return_index=True)[1]
-    return points[np.sort(first)]
+    if not len(points):
+        return points
+    keys = voxel_keys(points, size_m)
+    order = np.argsort(keys)  # np.unique would use a stable sort, which is slower
+    first = np.minimum.reduceat(order, _run_starts(keys[order]))
+    return points.take(np.sort(first), axis=0)
 
 
 def from_above(points: Points) -> Points:
@@ -47,14 +62,16 @@ class VoxelTable(NamedTuple):
             return cls(keys, values)
         order = np.argsort(keys, kind="stable")
         keys = keys[order]
-        starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+        starts = _run_starts(keys)
         return cls(keys[starts], combine.reduceat(values[order], starts))
 
     def at(self, keys: Keys) -> NDArray[Any]:
-        if not len(self.keys):
+        if not (len(self.keys) and len(keys)):
             return np.zeros(len(keys), self.values.dtype)
-        rows = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        return self.values[rows] * (self.keys[rows] == keys)
+        starts = _run_starts(keys)  # a dense scan has runs of points in one voxel, which need one search
+        wanted = keys[starts]
+        rows = np.searchsorted(self.keys, wanted).clip(max=len(self.keys) - 1)
+        return np.repeat(self.values[rows] * (self.keys[rows] == wanted), np.diff(starts, append=len(keys)))
 
     def dilated(self, combine: np.ufunc) -> "VoxelTable":
         """Each voxel's value combined with those of the 26 around it."""
