@@ -73,9 +73,19 @@ class Baselines:
         drawn = {number: self._example(number) for number in set(numbers)}
         return [drawn[number] for number in numbers]
 
-    def mean_bodies(self, places: Points) -> Points:
-        """The moving points of one and the same body at each of these places."""
-        return self._off_the_room(join([self._examples.fixed.body + from_above(place) for place in places]))
+    def mean_bodies(self, frames: Sequence[DrawnFrame]) -> list[Cloud]:
+        """For each frame, the moving points of one and the same body at each of its places.
+
+        Where the model places nobody, they are its own, so the two tie: that is no evidence of skill at pose.
+        """
+        body = self._examples.fixed.body
+        clouds = [join([body + from_above(place) for place in frame.places]) for frame in frames]
+        moving = self._room.background.moving(join(clouds))  # one search for all is far quicker
+        of_each = np.split(moving, np.cumsum([len(cloud) for cloud in clouds])[:-1])
+        return [
+            Cloud(cloud[its_moving]) if frame.tracks else frame.moving
+            for frame, cloud, its_moving in zip(frames, clouds, of_each, strict=True)
+        ]
 
     def _example(self, number: int) -> DrawnFrame:
         people, empty = self._examples.people[number], self.fixed[FIXED_EMPTY]

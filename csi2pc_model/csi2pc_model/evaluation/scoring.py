@@ -25,7 +25,7 @@ from csi2pc_model.evaluation.figures import (
     ROWS,
     SHUFFLED,
 )
-from csi2pc_model.evaluation.frames import DrawnFrame, TrueFrame, TrueRoom, levelled, true_frame
+from csi2pc_model.evaluation.frames import TrueFrame, TrueRoom, levelled, true_frame
 from csi2pc_model.evaluation.paths import SwitchCounter, true_paths
 from csi2pc_model.model.model import Model
 from csi2pc_model.model.stream import Estimate
@@ -85,13 +85,15 @@ class Scorer:
         drawn = [self._room.drawn_estimate(each) for each in estimates]
         shuffled = [drawn[other] for other in _shuffled(len(frames))]
         neighbours = self._baselines.nearest_neighbours(self._pairs, frames)
+        mean_bodies = self._baselines.mean_bodies(drawn)
         for i, frame in enumerate(frames):
             truth = self._truth(frame)
             rows = {MODEL: drawn[i], SHUFFLED: shuffled[i], **self._baselines.fixed}
             if neighbours:
                 rows[NEIGHBOUR] = neighbours[i]
             figures = {row: compare(each, truth, with_icp=frame in self._icp_frames) for row, each in rows.items()}
-            figures[MEAN_BODY] = self._mean_body_figures(drawn[i], truth)
+            if truth.bodies:
+                figures[MEAN_BODY] = {"moving_chamfer_m": metrics.chamfer_of(*mean_bodies[i].distances(truth.bodies))}
             self._adjust_fixed_clouds(figures, truth)
 
             matches = metrics.match_people(drawn[i].places, truth.places)
@@ -116,13 +118,6 @@ class Scorer:
         if "shape_m" in figures[FIXED_PERSON]:
             bodies = [person.points for person in truth.people if is_scanned(person)]
             figures[FIXED_PERSON]["shape_m"] = fmean(metrics.shape_m(self._mean_body, body) for body in bodies)
-
-    def _mean_body_figures(self, drawn: DrawnFrame, truth: TrueFrame) -> Figures:
-        """Where the model places nobody, the two tie: that is no evidence of skill at pose."""
-        if not truth.bodies:
-            return {}
-        moving = metrics.Cloud(self._baselines.mean_bodies(drawn.places)) if drawn.tracks else drawn.moving
-        return {"moving_chamfer_m": metrics.chamfer_of(*moving.distances(truth.bodies))}
 
 
 def _one_in(step: int, frames: range) -> range:
