@@ -21,7 +21,7 @@ MS = 1_000_000
 
 def features_of(echo):
     tokens = echo.shape[-1] // 10 - HISTORY + 1
-    return token_features(echo.astype(np.complex64), np.zeros((tokens, 1), np.float32), 10)
+    return token_features(echo.astype(np.complex64), np.zeros((tokens, 1), np.float32), SETTINGS)
 
 
 @pytest.mark.parametrize("shift_hz", [-25, 12.5])
@@ -52,10 +52,10 @@ def test_tokens_do_not_depend_on_how_packets_are_handed_over(cuts):
 def test_token_by_token_the_network_gives_what_it_does_in_training():
     """So it is causal, too."""
     torch.manual_seed(0)
-    network = FastNetwork(SETTINGS, feature_count(1, 2), sites=2).eval().requires_grad_(False)
+    network = FastNetwork(SETTINGS, feature_count(SETTINGS), sites=2).eval().requires_grad_(False)
     network.places.normal_()
     fits = torch.randn(1, 40, SETTINGS.views, SETTINGS.places)
-    features, site = torch.randn(1, 40, 1, feature_count(1, 2)), torch.tensor([1])
+    features, site = torch.randn(1, 40, 1, feature_count(SETTINGS)), torch.tensor([1])
     state = [torch.zeros(1, *shape) for shape in SETTINGS.state_shapes]
     whole, _ = network.follow(network.detect(features, fits, site, *state[:2])[0], site, state[2])
     for token in range(40):

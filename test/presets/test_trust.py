@@ -8,7 +8,7 @@ from csi2pc_model.presets.fast.trust import Trust
 
 def trust_of(receivers):
     site = Site([], np.empty((0, 3)), learned={"mismatch_limits": np.full(receivers, 0.01, np.float32)})
-    return Trust(site, FastSettings())
+    return Trust(site, FastSettings(by_doppler=receivers >= 3))
 
 
 def withheld(trust, receivers, mismatch, surprise, fit, seconds=5, walking=True):

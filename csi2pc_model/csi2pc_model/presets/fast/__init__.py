@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
     from csi2pc_model.presets.common.task import Task, TrainingData
 
+# With fewer receivers, any Doppler shifts fit some movement. One with a single antenna hardly tells their sign.
+ARRAYS_FOR_DOPPLER = 3
+
 
 class Fast(Preset):
     settings_type = FastSettings
@@ -31,12 +34,14 @@ class Fast(Preset):
 
     settings: FastSettings
 
-    def _with_directions(self) -> FastSettings:
-        one_antenna = all(has_one_antenna(stream) for stream in self.streams)
-        return self.settings.model_copy(update={"directions": self.settings.directions or (6 if one_antenna else 12)})
+    def _for_these_radios(self) -> FastSettings:
+        arrays = sum(not has_one_antenna(stream) for stream in self.streams)
+        by_doppler = arrays >= ARRAYS_FOR_DOPPLER if self.settings.by_doppler is None else self.settings.by_doppler
+        directions = self.settings.directions or (12 if arrays else 5)
+        return self.settings.model_copy(update={"directions": directions, "by_doppler": by_doppler})
 
     def blank_inputs(self, sites: Sequence[Site]) -> Arrays:
-        return blank_inputs(self._with_directions(), len(self.streams))
+        return blank_inputs(self._for_these_radios(), len(self.streams))
 
     def network(self, input_shape: tuple[int, ...], site_count: int) -> "nn.Module":
         """Until training has counted the people, the most are assumed, which bounds the network's size."""
@@ -48,12 +53,12 @@ class Fast(Preset):
     def task(self, data: "TrainingData", seed: int, earlier: "nn.Module | None") -> "Task":
         from csi2pc_model.presets.fast.task import FastTask
 
-        task = FastTask(self._with_directions(), data, earlier)
+        task = FastTask(self._for_these_radios(), data, earlier)
         self.settings = task.settings
         return task
 
     def predictor(self, runner: Runner, sites: Sequence[Site]) -> Predictor:
-        return FastPredictor(runner, sites, self.streams, self.settings)
+        return FastPredictor(runner, sites, self.streams, self._for_these_radios())
 
     @property
     def memory_s(self) -> float:

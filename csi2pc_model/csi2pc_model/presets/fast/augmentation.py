@@ -17,7 +17,7 @@ from csi2pc_model.presets.fast.dataset import Stretch
 from csi2pc_model.presets.fast.echo import Echo
 from csi2pc_model.presets.fast.features import HISTORY
 from csi2pc_model.presets.fast.other_days import DAYS, day_matrices
-from csi2pc_model.presets.fast.settings import RECEIVERS_FOR_DOPPLER, WALKING_M_S, FastSettings
+from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
 from csi2pc_model.runtime.runner import Array
 
 CLIP_TOKENS = 96
@@ -49,7 +49,7 @@ class Hardening(NamedTuple):
     without_fits: float  # so that the spectra alone can place a person
 
 
-# With few receivers only the fingerprints place a person, so more would cost accuracy.
+# Where only the fingerprints place a person, more would cost accuracy.
 HARD, GENTLE = Hardening(0.4, 0.15), Hardening(0.1, 0.0)
 
 
@@ -73,7 +73,7 @@ class Sampler:
         settings: FastSettings,
     ) -> None:
         self._stretches, self._folds, self._settings = stretches, folds, settings
-        self.hardening = HARD if len(streams) >= RECEIVERS_FOR_DOPPLER else GENTLE
+        self.hardening = HARD if settings.by_doppler else GENTLE
         self._moments = np.concatenate([_moments(i, np.flatnonzero(each.known)) for i, each in enumerate(stretches)])
         self._companions = _companions(stretches, folds)
         self._slots = (HISTORY - 1 + CLIP_TOKENS) * settings.token_slots

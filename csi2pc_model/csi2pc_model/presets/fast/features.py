@@ -3,8 +3,8 @@
 Doppler spectra show how fast each limb lengthens the path to each receiver. They come from changes of the channel,
 so they outlast moved furniture, and an empty room looks the same on any day.
 
-With too few receivers for those to place a person, the network is also given the echo's covariances themselves. They
-tell it which delay and angle each movement has, which the fingerprints do not.
+Where the radios are too few for those to place a person, the network is also given the echo's covariances.
+They tell it which delay and angle each movement has, which the fingerprints do not.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from csi2pc_model.presets.fast.echo import Echo
-from csi2pc_model.presets.fast.settings import RECEIVERS_FOR_DOPPLER
+from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.runtime.runner import Array
 
 HISTORY = 20  # tokens that one token's features are made from, itself included
@@ -24,9 +24,9 @@ MOTION_TOKENS = 5
 MOTION_LAG = 2  # slots
 
 
-def feature_count(receivers: int, directions: int) -> int:
+def feature_count(settings: FastSettings) -> int:
     """For each receiver."""
-    return LASTING if receivers >= RECEIVERS_FOR_DOPPLER else LASTING + 2 * min(directions, STRONGEST) ** 2
+    return LASTING if settings.by_doppler else LASTING + 2 * min(settings.directions, STRONGEST) ** 2
 
 
 def flat(hermitian: Echo) -> Array:
@@ -60,11 +60,12 @@ def _covariances(echo: Echo, token_slots: int) -> list[Array]:
     return [at_once * scale, flat(1j * (lagged - lagged.conj().mT)) * scale]
 
 
-def token_features(echo: Echo, mismatch: Array, token_slots: int) -> Array:
+def token_features(echo: Echo, mismatch: Array, settings: FastSettings) -> Array:
     """(token, receiver, feature), for each token that has its whole history in `echo`.
 
     `echo` is (receiver, direction, slot), in units of the noise, and `mismatch` is (token, receiver).
     """
+    token_slots = settings.token_slots
     spectra = _spectra(echo, token_slots)
     level = spectra.mean(-1, keepdims=True)
     # From token to token, the echo shows whether anyone breathes.
@@ -76,7 +77,7 @@ def token_features(echo: Echo, mismatch: Array, token_slots: int) -> Array:
         np.log(sway + 0.2) / 2,
         np.log(mismatch[..., None] + 0.02) / 2 + 1,  # tells the network how far to trust the fingerprints
     ]
-    if len(echo) < RECEIVERS_FOR_DOPPLER:
+    if not settings.by_doppler:
         columns += _covariances(echo, token_slots)
     return np.concatenate(columns, axis=-1)
 

@@ -9,7 +9,7 @@ from csi2pc_model.dataset.sites import Site
 from csi2pc_model.presets.fast.echo import Echo, ReceiverEcho
 from csi2pc_model.presets.fast.fingerprints import SHADOW, Fingerprints, covariances
 from csi2pc_model.presets.fast.realignment import Realignment
-from csi2pc_model.presets.fast.settings import RECEIVERS_FOR_DOPPLER, FastSettings
+from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.runtime.runner import Array
 
 BLIND_EVERY_S = 1.0
@@ -61,9 +61,9 @@ class Matcher:
             self._blind, self._fingerprints = blind, self._stored.ignoring(blind)
 
     def realign(self, changed: bool, walkers: Array) -> None:
-        """`walkers` is (person, xy). Only with enough receivers are their places known without the fingerprints."""
+        """`walkers` is (person, xy). Only by Doppler shifts are their places known without the fingerprints."""
         self._changed = changed
-        if not changed or len(self._receivers) < RECEIVERS_FOR_DOPPLER:
+        if not changed or not self._settings.by_doppler:
             for receiver in self._receivers[: len(self._realignments)]:
                 receiver.turn_by(None)
             self._realignments = []

@@ -28,7 +28,7 @@ SITE_EVERY_S, NEARER_SITE = 1.0, 0.4
 
 
 def blank_inputs(settings: FastSettings, receivers: int) -> Arrays:
-    features = np.zeros((receivers, feature_count(receivers, settings.directions)), np.float32)
+    features = np.zeros((receivers, feature_count(settings)), np.float32)
     fits = np.zeros((settings.views, settings.places), np.float32)
     return [features, fits, np.zeros((), np.int64), *(np.zeros(shape, np.float32) for shape in settings.state_shapes)]
 
@@ -75,7 +75,7 @@ class SiteRun:
         )
         self._heard = min(self._heard + 1, MOTION_TOKENS)
         moved = float(motion(self._echo[..., -self._heard * slots :]) / self.site.learned["walking_motion"][0])
-        features = token_features(self._echo, mismatch[None], slots)[0]
+        features = token_features(self._echo, mismatch[None], self._settings)[0]
         self.inputs = [features, self._matcher.fits(self._echo, mismatch), np.array(self.number), *self._state]
         points, people, *self._state = self._runner(*self.inputs)
 

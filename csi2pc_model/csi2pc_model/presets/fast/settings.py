@@ -9,7 +9,6 @@ from csi2pc_model.presets.common.settings import TransformerSettings
 
 MOST_PEOPLE = 4
 WALKING_M_S = 0.3
-RECEIVERS_FOR_DOPPLER = 3  # with fewer, any Doppler shifts fit some movement, so they alone cannot place a person
 
 # What the network says of a person, and in how many numbers.
 DESCRIPTION = {
@@ -35,6 +34,7 @@ class FastSettings(TransformerSettings):
     token_slots: int = Field(default=10, ge=2, le=200)  # resampled packets that make one token
     directions: int = Field(default=0, ge=0, le=32)  # of each receiver's echo; 0 gives 12, or 6 with one antenna
     people: int = Field(default=0, ge=0, le=MOST_PEOPLE)  # the most at once; 0 takes it from the teacher
+    by_doppler: bool | None = None  # whether Doppler shifts alone can place a person; None goes by the receivers
     places: int = Field(default=384, ge=1, le=4096)  # of each site, that have a fingerprint
     body_points: int = Field(default=160, ge=8, le=4096)
     width: int = Field(default=64, ge=4, le=512)

@@ -79,9 +79,7 @@ class FastTask:
         if not any(stretch.people["present"].any() for stretch in stretches):
             warn("Nobody is in the training data, so the model can draw only the room; check the teacher and the crop")
 
-        self.network = FastNetwork(
-            settings, len(streams) * feature_count(len(streams), settings.directions), len(sites)
-        )
+        self.network = FastNetwork(settings, len(streams) * feature_count(settings), len(sites))
         self.network.centres.copy_(torch.from_numpy(centres))
         if earlier:
             _carry_over(earlier, self.network, calibration.same_as)
@@ -112,7 +110,7 @@ class FastTask:
 
     def batch(self, step: int, rng: np.random.Generator) -> tuple[Tensor, ...]:
         clips = [self._sampler.draw(rng) for _ in range(self.settings.batch_size)]
-        features = np.stack([token_features(clip.echo, clip.mismatch, self.settings.token_slots) for clip in clips])
+        features = np.stack([token_features(clip.echo, clip.mismatch, self.settings) for clip in clips])
         _disturb(features[..., LASTING:], rng)
         fits = np.stack([self._fits(clip, rng) for clip in clips])
         people, known, crowded = map(np.stack, zip(*map(self._targets, clips), strict=True))

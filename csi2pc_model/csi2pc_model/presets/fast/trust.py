@@ -7,14 +7,14 @@ from statistics import median
 import numpy as np
 
 from csi2pc_model.dataset.sites import Site
-from csi2pc_model.presets.fast.settings import RECEIVERS_FOR_DOPPLER, FastSettings
+from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.runtime.runner import Array
 
 CHANNEL_S = 8.0  # a change of the channel that lasts this long is no passer-by's shadow
 UNCHANGED = 0.5  # of the limit; walking counts as evidence from when the channel leaves this
 EVIDENCE_S = 15.0  # of walking, by which a changed room is judged
 BENEFIT_S = 0.5  # of walking that counts as usual, so that a first odd moment decides nothing
-MOVED_RADIO = 2.0  # of the limit; with three receivers, a smaller change is never held against the model
+MOVED_RADIO = 2.0  # of the limit; with three arrays, a smaller change is never held against the model
 # The surprise, against the held-out data's, at which the movement does not fit this room. A changed channel alone
 # makes detections noisier, and an echo that fits its place shows that they are right, so both raise it.
 LOST_SURPRISE, FOR_EACH_MISMATCH, FOR_EACH_FIT = 1.45, 1.8, 2.0
@@ -30,8 +30,8 @@ TOO_MANY = "more people move than the model can count"
 class Trust:
     """A changed channel may be only moved furniture, so it is judged by the people who walk in it.
 
-    Three receivers outlast such a change, and are doubted only when detections disagree with their tracks and the
-    echo does not fit where those are. Fewer cannot do without the fingerprints, so they must show that those hold.
+    Three arrays outlast such a change, and are doubted only when detections disagree with their tracks and the
+    echo does not fit where those are. Other radios need the fingerprints, so they must show that those hold.
     """
 
     def __init__(self, site: Site, settings: FastSettings) -> None:
@@ -89,7 +89,7 @@ class Trust:
         """Above 1, the answers cannot be trusted."""
         allowed = LOST_SURPRISE + FOR_EACH_MISMATCH * self._mismatch + FOR_EACH_FIT * max(self._fit, -0.25)
         lost = math.sqrt(self._surprise) / allowed
-        if len(self._limits) < RECEIVERS_FOR_DOPPLER:
+        if not self._settings.by_doppler:
             return min(self._change, max(lost, KNOWN_FIT / max(self._fit, 1e-3)))
         return min(self._change / MOVED_RADIO, lost)
 

@@ -32,7 +32,7 @@ class Validation:
         for stretch, start in pieces[:: tokens // (MOST_TOKENS + 1) + 1]:
             part, slots = slice(start, start + PIECE_TOKENS), settings.token_slots
             echo = with_history(stretch.echo[..., part.start * slots : part.stop * slots], slots)
-            features = torch.from_numpy(token_features(echo, stretch.mismatch[part], slots))
+            features = torch.from_numpy(token_features(echo, stretch.mismatch[part], settings))
             fits = torch.from_numpy(
                 Fingerprints.of(sites[stretch.site]).fits(covariances(echo, slots), stretch.mismatch[part])
             )
