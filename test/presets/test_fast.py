@@ -83,6 +83,14 @@ def test_a_track_keeps_its_person_in_any_order_and_through_ten_minutes_of_silenc
     assert torch.equal(descriptions[-1], descriptions[35])
 
 
+def test_a_track_does_not_creep_through_a_long_stay():
+    arrival, stay = detections(*[(1.0, None)] * 10), detections(*[(None, None)] * 600)
+    stay = stay._replace(moving=stay.moving * 0 - 2.5, velocity=stay.velocity + 0.2)  # the gate is just ajar
+    both = Detections(*(torch.cat(parts, 1) for parts in zip(arrival, stay, strict=True)))
+    [descriptions], *_ = Tracker(2, 0.1).eval()(both, torch.zeros(1, 2, 2, DESCRIPTION_SIZE))
+    assert torch.equal(descriptions[-1, :, 1:3], descriptions[9, :, 1:3])
+
+
 def believed(second_x, seconds, confidence=0.99, speed=1.0, motion=1.0):
     """Which of two tracks are believed and forgotten. The first is at 3 m from the door."""
     arrivals = Arrivals(np.zeros((1, 2), np.float32), SETTINGS)

@@ -49,9 +49,12 @@ def test_an_odd_first_moment_is_not_held_against_someone_who_then_stays():
     assert not withheld(trust, 1, 0.001, 1, 0, seconds=1, walking=False)
 
 
-@pytest.mark.parametrize(("before", "after", "widened"), [(0, 0, False), (0.6, 0.6, False), (0, 0.6, True)])
-def test_the_ellipse_widens_when_shadows_stop_fitting_but_not_when_all_have_drifted(before, after, widened):
+@pytest.mark.parametrize(
+    ("before", "after", "at_the_edge", "widened"),
+    [(0, 0, True, False), (0.6, 0.6, True, False), (0, 0.6, False, False), (0, 0.6, True, True)],
+)
+def test_the_ellipse_widens_when_a_shadow_stops_fitting_at_the_edge(before, after, at_the_edge, widened):
     trust = trust_of(3)
     for misfit in [before] * 50 + [after] * 20:
-        trust.add_shadow(misfit)
+        trust.add_shadow(misfit, at_the_edge)
     assert (trust.widened(0.01 * np.eye(2))[0, 0] > 0.5) == widened

@@ -147,3 +147,20 @@ def test_weights_of_another_network_and_an_unknown_precision_are_refused(tiny, t
         make_runner(partial(PaperNetwork, tiny, 3, 6), weights, SAMPLES)
     with pytest.raises(InputError, match="auto or float32"):
         make_runner(build, weights, SAMPLES, "int4")
+
+
+def test_a_gpu_that_torch_lists_but_cannot_run_gives_way_to_the_cpu():
+    """No such card is at hand, so torch is made to answer as it does on one."""
+    script = """
+import torch
+from csi2pc_model.runtime.devices import training_device
+from csi2pc_model.runtime.torch_runner import torch_paths
+
+def fail(*sizes, device):
+    raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+torch.cuda.is_available, torch.ones = lambda: True, fail
+print(training_device(), [path for path in torch_paths() if "cuda" in path])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout == "cpu []\n" and "so the CPU is used: CUDA error: no kernel image" in done.stderr

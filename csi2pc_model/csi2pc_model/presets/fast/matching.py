@@ -15,6 +15,7 @@ from csi2pc_model.runtime.runner import Array
 BLIND_EVERY_S = 1.0
 BLIND_SHIFT = 0.1  # of a unit vector; a smaller one is not worth new fingerprints
 SPOILING_MISMATCH = 0.15  # at which the fits count half, until the receivers are realigned
+AROUND_M, EDGE_M = 0.8, 0.15
 SETTLED_EVERY = 4  # tokens: after that, one in so many keeps them so
 
 
@@ -50,6 +51,12 @@ class Matcher:
     def shadow_misfit(self, walker: Array) -> float:
         """Of the newest token, for a lone walker at this xy."""
         return self._stored.shadow_misfit(self._newest, self._nearest_place(walker))
+
+    def is_at_the_edge(self, walker: Array) -> bool:
+        """Whether the places around this xy lie mostly to one side of it."""
+        offsets = self._places - walker
+        around = offsets[np.square(offsets).sum(1) < AROUND_M**2]
+        return not len(around) or bool(np.linalg.norm(around.mean(0)) > EDGE_M)
 
     def _nearest_place(self, walker: Array) -> int:
         return int(np.square(self._places - walker).sum(1).argmin())

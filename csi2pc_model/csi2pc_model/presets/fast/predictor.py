@@ -89,8 +89,11 @@ class SiteRun:
         self.bodies[..., :2] += shifts[:, None]
         walking = speeds[drawn] > WALKING_M_S
         self.trust.update(mismatch, self.people[:, SURPRISE], self.people[:, FIT], walking, float(people[0, CROWDED]))
-        if len(walking) == 1 and walking[0] and not self.trust.changed:
-            self.trust.add_shadow(self._matcher.shadow_misfit(self.people[0, PLACE]))
+        if len(walking) != 1 or self.trust.changed:
+            self.trust.forget_outside()
+        elif walking[0]:
+            place = self.people[0, PLACE]
+            self.trust.add_shadow(self._matcher.shadow_misfit(place), self._matcher.is_at_the_edge(place))
         was_realigned = self._matcher.realigned
         self._matcher.realign(self.trust.changed, self.people[walking, PLACE])
         if self._matcher.realigned and not was_realigned:

@@ -17,6 +17,7 @@ from csi2pc_model.presets.fast.settings import DESCRIPTION, DESCRIPTION_SIZE
 START = {"presence": [-4.0], "posture": [3.0, 0.0, -3.0]}  # a track starts absent, and upright
 START_WEIGHT = 0.3
 OUTLIER_M = 0.3  # a detection this far from its track counts half for the place, since people do not jump
+CREEP_M_S = 0.05
 NEWCOMER_M = 2.0  # a detection further than this from everyone is taken for someone new
 LEAST_WEIGHT = 0.05  # a gate under this is shut
 LEAST_TOTAL = 0.01  # of the weights, so that one faint detection cannot overwrite a track
@@ -67,7 +68,10 @@ class Tracker(nn.Module):
         moving = _gate(detections.moving)
         weights = _gate(detections.weight) * F.pad(moving.expand(-1, -1, -1, 2), (1, 0), value=1.0)
         lasting = (detections.lasting + 2).sigmoid()
-        steps = F.pad(detections.velocity * moving * self.token_s, (1, DESCRIPTION_SIZE - 3))  # under the place
+        velocity = detections.velocity * moving
+        if not self.training:  # a creep that no clip is long enough to show would add up to metres in a long stay
+            velocity = velocity * (torch.linalg.vector_norm(velocity, dim=3, keepdim=True) > CREEP_M_S)
+        steps = F.pad(velocity * self.token_s, (1, DESCRIPTION_SIZE - 3))  # under the place
         parts = [detections.description, weights[..., self.groups], lasting[..., self.groups], steps]
         tokens = torch.stack(parts, 3)  # (batch, token, person, part, column)
 

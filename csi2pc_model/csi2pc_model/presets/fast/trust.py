@@ -20,8 +20,8 @@ MOVED_RADIO = 2.0  # of the limit; with three arrays, a smaller change is never 
 LOST_SURPRISE, FOR_EACH_MISMATCH, FOR_EACH_FIT = 1.45, 1.8, 2.0
 KNOWN_FIT = 0.4  # against the held-out data's: the fingerprints still hold
 WIDENING_S, WIDENING_SURPRISE = 3.0, 1.2  # from which ellipses grow
-MISFIT_S, FLOOR_FALLS_S, FLOOR_RISES_S = 0.7, 2.0, 60.0  # of walking
-USUAL_MISFIT, OUTSIDE_M = 0.15, 3.0  # above the floor; and the error that each 1 beyond that adds
+MISFIT_S, USUAL_MISFIT_S = 0.7, 30.0  # of walking
+MISFIT_MARGIN, OUTSIDE_M = 0.15, 4.0  # above the usual; and the error that each 1 beyond that adds
 CROWD_S, CROWDED = 2.0, 0.8
 CROWD_ERROR_M = 1.5
 TOO_MANY = "more people move than the model can count"
@@ -44,7 +44,7 @@ class Trust:
         self._surprise, self._fit = 1.0, 0.0  # over those; the surprise is squared
         self._recent_surprise = 1.0
         self._crowded = 0.0
-        self._shadows, self._misfit, self._floor = 0, 0.0, 0.0
+        self._shadows, self._misfit, self._usual_misfit, self._outside_m = 0, 0.0, 0.0, 0.0
 
     def update(self, mismatch: Array, surprises: Array, fits: Array, walking: np.ndarray, crowded: float) -> None:
         """`surprises`, `fits` and `walking` have a value for each person who is drawn."""
@@ -67,18 +67,21 @@ class Trust:
             self._fit += share * (float(fits[walking].mean()) - self._fit)
         self._crowded += (crowded - self._crowded) / tokens_in(CROWD_S)
 
-    def add_shadow(self, misfit: float) -> None:
+    def add_shadow(self, misfit: float, at_the_edge: bool) -> None:
         """A walker outside the trained area is drawn at its edge, and only their shadow shows that they are not there.
 
-        A drifting channel spoils every shadow alike, so the misfit counts only above its own recent floor.
+        A drifting channel spoils every shadow alike, so the misfit counts only above what has lately been usual.
         """
         tokens_in = self._settings.tokens_in
         self._shadows += 1
         self._misfit += (misfit - self._misfit) / min(self._shadows, tokens_in(MISFIT_S))
-        floor_s = FLOOR_FALLS_S if self._misfit < self._floor else FLOOR_RISES_S
-        self._floor += (self._misfit - self._floor) / (
-            1 if self._shadows <= tokens_in(MISFIT_S) else tokens_in(floor_s)
-        )
+        excess = max(self._misfit - self._usual_misfit - MISFIT_MARGIN, 0)
+        self._outside_m = OUTSIDE_M * excess if at_the_edge and self._shadows > 1 else 0.0
+        if not self._outside_m:
+            self._usual_misfit += (misfit - self._usual_misfit) / min(self._shadows, tokens_in(USUAL_MISFIT_S))
+
+    def forget_outside(self) -> None:
+        self._outside_m = 0.0
 
     def judge_again(self) -> None:
         """The verdict so far stands only until the next moments of walking outweigh it."""
@@ -100,5 +103,5 @@ class Trust:
     def widened(self, covariance: Array) -> Array:
         """The network's (xy, xy) covariance, with what it does not know added."""
         scale = max(1.0, self._recent_surprise / WIDENING_SURPRISE**2)
-        outside_m = 0.0 if self.changed else OUTSIDE_M * max(self._misfit - self._floor - USUAL_MISFIT, 0)
-        return covariance * scale + np.eye(2, dtype=np.float32) * ((self._crowded * CROWD_ERROR_M) ** 2 + outside_m**2)
+        added = (self._crowded * CROWD_ERROR_M) ** 2 + self._outside_m**2
+        return covariance * scale + np.eye(2, dtype=np.float32) * added
