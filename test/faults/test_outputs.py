@@ -40,7 +40,7 @@ def test_all_of_a_model_is_as_readable_as_any_new_file(trained, tmp_path):
     [
         (["simulate", "--subjects", 2, "--action", "walk", "--seconds", 1], 10**5),
         (["convert", BAG], 10**4),
-        (["train", BAG, "--set", "steps=1", "--out"], 5 * 10**5),
+        (["train", BAG, "--set", "steps=1", "--set", "places=8", "--out"], 5 * 10**5),
     ],
     ids=["simulate", "convert", "train"],
 )
