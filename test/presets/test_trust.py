@@ -22,7 +22,9 @@ def withheld(trust, receivers, mismatch, surprise, fit, seconds=5, walking=True)
     [
         (3, 0.001, 4, 0, False),  # an odd walk in the same room
         (3, 0.1, 1.2, 0, False),  # moved furniture
-        (3, 0.1, 4, 0, True),
+        (3, 0.1, 1.9, 0.1, True),  # a moved router
+        (3, 0.6, 1.9, 0.1, False),  # a larger change explains that much
+        (3, 0.6, 4, 0, True),
         (1, 0.1, 1.2, 0, True),  # one receiver cannot do without its fingerprints
         (1, 0.1, 1.2, 0.8, False),
     ],

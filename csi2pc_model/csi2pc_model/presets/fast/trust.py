@@ -17,7 +17,7 @@ BENEFIT_S = 0.5  # of walking that counts as usual, so that a first odd moment d
 MOVED_RADIO = 2.0  # of the limit; with three arrays, a smaller change is never held against the model
 # The surprise, against the held-out data's, at which the movement does not fit this room. A changed channel alone
 # makes detections noisier, and an echo that fits its place shows that they are right, so both raise it.
-LOST_SURPRISE, FOR_EACH_MISMATCH, FOR_EACH_FIT = 1.45, 1.8, 2.0
+LOST_SURPRISE, FOR_EACH_MISMATCH, FOR_EACH_FIT = 1.15, 2.4, 2.0
 KNOWN_FIT = 0.4  # against the held-out data's: the fingerprints still hold
 WIDENING_S, WIDENING_SURPRISE = 3.0, 1.2  # from which ellipses grow
 MISFIT_S, USUAL_MISFIT_S = 0.7, 30.0  # of walking
