@@ -37,7 +37,7 @@ class Covariances(NamedTuple):
     change: Array
     sway: Array
     shadow: Array
-    lasting_change: Array
+    lasting_change: Array  # the sum of the last PAIR_TOKENS changes, so its trace is that many times larger
 
     def part(self, tokens: slice) -> "Covariances":
         return Covariances(*(view[:, tokens] for view in self))

@@ -32,7 +32,7 @@ class FastSettings(TransformerSettings):
     points: int = Field(default=1200, ge=64, le=16384)
 
     token_slots: int = Field(default=10, ge=2, le=200)  # resampled packets that make one token
-    directions: int = Field(default=0, ge=0, le=32)  # of each receiver's echo; 0 gives 12, or 6 with one antenna
+    directions: int = Field(default=0, ge=0, le=32)  # of each receiver's echo; 0 gives 12, or 5 with one antenna
     people: int = Field(default=0, ge=0, le=MOST_PEOPLE)  # the most at once; 0 takes it from the teacher
     by_doppler: bool | None = None  # whether Doppler shifts alone can place a person; None goes by the receivers
     places: int = Field(default=384, ge=1, le=4096)  # of each site, that have a fingerprint
