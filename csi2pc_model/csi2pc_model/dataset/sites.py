@@ -75,6 +75,11 @@ class Site:
     learned: dict[str, NDArray[Any]] = field(default_factory=dict)  # what the preset itself keeps of the site
 
     @cached_property
+    def from_level(self) -> Matrix | None:
+        """Back to the site's frame, or None if that is level already."""
+        return None if np.array_equal(self.to_level, np.eye(4)) else np.linalg.inv(self.to_level)
+
+    @cached_property
     def floor(self) -> float:
         return floor_of(self.room)
 

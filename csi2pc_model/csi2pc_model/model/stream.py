@@ -41,6 +41,24 @@ class Estimate(NamedTuple):
     def familiar(self) -> bool:
         return not self.withheld
 
+    @property
+    def people_points(self) -> Points:
+        """The points that are more likely than not to be on a person."""
+        return self.points[self.moving > 0.5]
+
+    def transformed(self, matrix: Matrix) -> "Estimate":
+        """The cloud and the tracks, turned and shifted by a 4 x 4 matrix."""
+        turn, shift = matrix[:3, :3].astype(np.float32), matrix[:3, 3].astype(np.float32)
+        tracks = [
+            track._replace(
+                place=turn @ track.place + shift,
+                velocity=turn @ track.velocity,
+                covariance=turn @ track.covariance @ turn.T,
+            )
+            for track in self.tracks
+        ]
+        return self._replace(points=self.points @ turn.T + shift, tracks=tracks)
+
 
 class EstimateStream:
     """Keeps a model's state. It starts afresh when time jumps, back or far ahead."""
@@ -120,7 +138,9 @@ class EstimateStream:
             self._fault_of_reception(site, end_ns) or unfamiliar or prediction.doubt,
             prediction.site_number,
         )
-        return _in_frame(estimate, site.to_level) if site else estimate
+        if site is None or site.from_level is None:
+            return estimate
+        return estimate.transformed(site.from_level)
 
     def _fault_of_reception(self, site: Site | None, now_ns: int) -> str:
         for number, reception in enumerate(self._receptions):
@@ -140,22 +160,6 @@ class EstimateStream:
                 rates = f"{reception.rate_hz:.0f} packets a second, and the model needs {needed_hz:.0f}"
                 return f"receiver {stream.receiver} gives {rates}"
         return ""
-
-
-def _in_frame(estimate: Estimate, to_level: Matrix) -> Estimate:
-    """From the levelled coordinates that a model works in, back to the frame that its user named."""
-    if np.array_equal(to_level, np.eye(4)):
-        return estimate
-    turn, shift = to_level[:3, :3].astype(np.float32), to_level[:3, 3].astype(np.float32)
-    tracks = [
-        track._replace(
-            place=(track.place - shift) @ turn,
-            velocity=track.velocity @ turn,
-            covariance=turn.T @ track.covariance @ turn,
-        )
-        for track in estimate.tracks
-    ]
-    return estimate._replace(points=(estimate.points - shift) @ turn, tracks=tracks)
 
 
 def _silence(stream: Stream) -> str:
