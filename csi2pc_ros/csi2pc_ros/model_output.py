@@ -20,7 +20,6 @@ from csi2pc_ros.node import CLOUD_DEPTH, LAST_WORDS_S, BaseNode
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 CLEARING_S = 0.5
-ON_A_PERSON = 0.5  # of a point's `moving`
 
 
 class ModelOutput:
@@ -80,7 +79,7 @@ class ModelOutput:
 
     def _publish_people_points(self, header: Header, estimate: Estimate) -> None:
         """With nobody there, any points off the room are strays."""
-        points = estimate.points[estimate.moving > ON_A_PERSON] if estimate.tracks else estimate.points[:0]
+        points = estimate.people_points if estimate.tracks else estimate.points[:0]
         self._people_points.publish(convert.cloud_message(header, points))
 
     def _publish_clearing(self) -> None:

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field
 from std_srvs.srv import Trigger
@@ -16,7 +16,7 @@ from csi2pc_model.live.motion_check import MotionCheck
 from csi2pc_model.live.placing import MAX_STAMP_NS, Placer
 from csi2pc_model.live.receivers import ReceiverWatch, fell_silent
 from csi2pc_model.live.synchroniser import Synchroniser
-from csi2pc_model.live.take import MAX_LABEL, SAVE_EVERY_S, Take
+from csi2pc_model.live.take import SAVE_EVERY_S, Take, check_labels
 from csi2pc_model.recordings.bag_format import typestore
 from csi2pc_model.recordings.messages import csi_packet
 from csi2pc_model.recordings.recording import Labels
@@ -33,19 +33,17 @@ from csi2pc_ros.truth_input import SILENT_S, TruthInput
 SHOW_EVERY_S = 5.0
 TRUTH_DEPTH = 100  # messages: outlasts a slow write to the disk
 
-LabelText = Annotated[str, Field(max_length=MAX_LABEL)]
-
 
 class RecorderSettings(Settings):
     spellings: ClassVar = {"frame": "frame_id:="}
 
     out: str = Field("recordings", min_length=1)
     """The folder in which each take becomes a new bag."""
-    room: LabelText = ""
+    room: str = ""
     """Names the room and the placement of its radios."""
-    subject: LabelText = ""
+    subject: str = ""
     """Names the person."""
-    action: LabelText = ""
+    action: str = ""
     """Names what the person does."""
     autostart: bool = True
     """Start a take at once, rather than wait for the start service."""
@@ -69,6 +67,7 @@ class Recorder(BaseNode[RecorderSettings]):
         settings = self.settings
         self.take: Take | None = None
         self.labels = Labels(settings.room, settings.subject, settings.action)
+        check_labels(self.labels)  # the first take may be a while off
         self._packets = PacketCache()
         self._receivers = ReceiverWatch(lambda: self.count_publishers_of("csi"))
         self._packet_arrivals = ArrivalEstimator()
@@ -149,8 +148,7 @@ class Recorder(BaseNode[RecorderSettings]):
             subject=request.subject or self.labels.subject,
             action=request.action or self.labels.action,
         )
-        if any(len(label) > MAX_LABEL for label in labels):
-            raise InputError("label", f"may have at most {MAX_LABEL} characters")
+        check_labels(labels)
         self.labels = labels
         if not self.take:
             return f"the next take: {labels._asdict()}"

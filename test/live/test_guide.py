@@ -116,6 +116,16 @@ def test_the_room_is_empty_only_while_the_radios_are_quiet(tmp_path):
     assert [moment and len(moment.places) for moment in moments] == [1, None, None, 0, 0, None, None, 1]
 
 
+def test_radios_that_cannot_judge_do_not_vouch_for_an_empty_room():
+    guide = guide_of(seconds=120, empty_s=30)
+    while guide.cue.action != "leave":
+        obey(guide, 1)
+    out_ns = guide.cue.until_ns
+    guide.advance(out_ns)
+    guide.add_motion(Motion(out_ns + ns(tenth / 10), None) for tenth in range(300))
+    assert not guide.empty_stretches()
+
+
 @given(st.lists(st.tuples(st.sampled_from(["press"] * 5 + ["undo", "skip"]), st.floats(0.2, 8)), max_size=60))
 def test_any_keys_give_a_table_that_reads_and_stays_among_the_marks(tmp_path_factory, keys):
     guide, now = guide_of(seconds=200, empty_s=5), 0.0
@@ -123,7 +133,10 @@ def test_any_keys_give_a_table_that_reads_and_stays_among_the_marks(tmp_path_fac
         now += wait_s
         guide.advance(ns(now))
         guide.add_motion([Motion(ns(now), False)])
-        guide.press(ns(now)) if key == "press" else getattr(guide, key)()
+        if key == "press":
+            guide.press(ns(now))
+        else:
+            getattr(guide, key)()
     if truth := guide.truth():
         assert all(
             one.stamps[-1] < other.stamps[0] for one, other in pairwise(sorted(truth, key=lambda s: s.stamps[0]))

@@ -1,5 +1,7 @@
+import pytest
 from recordings.rig import packet, scan, training_pairs
 
+from csi2pc_model.errors import InputError
 from csi2pc_model.live.placing import Placed
 from csi2pc_model.live.synchroniser import Settled
 from csi2pc_model.live.take import Take
@@ -19,6 +21,18 @@ def test_a_take_opens_with_its_labels_before_it_is_closed(tmp_path):
     assert (recording.labels, recording.frame_id, recording.transforms) == (("../lab", "S01", "walk"), "room", (link,))
     assert len(training_pairs(take.path)) == take.pairs == 2
     take.close()
+
+
+def test_a_label_that_is_too_long_is_refused_and_changes_nothing(tmp_path):
+    with pytest.raises(InputError, match="the label subject: may have at most 200"):
+        Take(tmp_path, Labels(subject="x" * 201))
+    assert not list(tmp_path.iterdir())
+    take = Take(tmp_path, Labels(subject="x" * 200))
+    take.add_packet(packet(0))
+    with pytest.raises(InputError, match="the label room"):
+        take.label(Labels(room="x" * 201))
+    take.close()
+    assert find_recordings([take.path])[0].labels == Labels(subject="x" * 200)
 
 
 def test_takes_of_the_same_second_keep_apart(tmp_path, monkeypatch):

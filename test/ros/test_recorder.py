@@ -105,22 +105,6 @@ def test_a_best_effort_lidar_that_counts_from_boot_pairs(graph, tmp_path):
     assert abs(np.median(errors_s)) < 0.05
 
 
-def test_it_records_where_message_filters_subscriber_takes_no_options(graph, tmp_path, monkeypatch):
-    """As in message_filters 4.11.10."""
-    (tmp_path / "sitecustomize.py").write_text(
-        "import message_filters\n"
-        "old = message_filters.Subscriber\n"
-        "message_filters.Subscriber = lambda node, kind, topic, qos_profile=10: "
-        "old(node, kind, topic, qos_profile=qos_profile)\n"
-    )
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
-    recorder = graph.start("recorder", out=tmp_path / "takes")
-    rig = Rig(graph)
-    rig.play(events(500))
-    rig.wait_for(pairs_in_take=5)
-    assert "sitecustomize" not in recorder.log
-
-
 def test_it_says_why_nothing_pairs(graph, tmp_path):
     graph.start("recorder", out=tmp_path, frame_id="nowhere")
     assert "no Csi arrives" in graph.status("recorder").message

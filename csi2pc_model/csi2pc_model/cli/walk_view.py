@@ -7,7 +7,7 @@ from csi2pc_model.cli.keys import Key
 from csi2pc_model.cli.live_view import StatusLine
 from csi2pc_model.cli.terminal import show
 from csi2pc_model.live.guide import Cue, Guide
-from csi2pc_model.truth.presses import STEP_NS, walked
+from csi2pc_model.truth.presses import STEP_NS, Stretch, walked
 
 KEYS = "Press Space, Enter or a clicker's forward button on arrival. Back or u undoes, s skips a blocked way, q ends."
 HOW = "Walk in a straight line at your own pace, and press as your body comes over the mark."
@@ -64,13 +64,14 @@ class WalkView:
 
     def summary(self) -> str:
         guide = self.guide
-        walked_s, empty_s = (
-            sum(len(stretch.stamps) for stretch in stretches) * STEP_NS / 1e9
-            for stretches in (walked(guide.presses), guide.empty_stretches())
-        )
+        walked_s, empty_s = _seconds(walked(guide.presses)), _seconds(guide.empty_stretches())
         text = f"truth: {len(guide.presses)} presses give {walked_s:.0f} s of a person, and {empty_s:.0f} s of nobody"
         if not walked_s:
             return f"{text}, so it can teach no places"
         if guide.empty_s and not empty_s:
             return f"{text}; a model learns the empty room only if the walker leaves it, and nothing else moves"
         return text
+
+
+def _seconds(stretches: list[Stretch]) -> float:
+    return sum(len(stretch.stamps) for stretch in stretches) * STEP_NS / 1e9

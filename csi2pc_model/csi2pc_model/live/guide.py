@@ -4,6 +4,7 @@ import math
 import random
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import Literal, NamedTuple
 
@@ -37,6 +38,14 @@ class _Step(NamedTuple):
     pause_s: float  # on arriving
 
 
+@dataclass
+class _Quiet:
+    """A time in which the radios showed no motion."""
+
+    start_ns: int
+    end_ns: int
+
+
 class Guide:
     def __init__(self, rig: Rig, start_ns: int, seconds: float, empty_s: float, seed: int | None = None) -> None:
         """`seconds` is how long the walk is meant to last. An `empty_s` of 0 leaves out the empty stretches."""
@@ -51,7 +60,7 @@ class Guide:
         self.empty_s = empty_s
         self._next_empty_ns = start_ns + round(min(FIRST_EMPTY_S, seconds / 3) * SECOND)
         self._end_ns = start_ns + round(seconds * SECOND)
-        self._quiet: list[list[list[int]]] = []  # for each empty stretch, the start and end of each time with no motion
+        self._absences: list[list[_Quiet]] = []  # one for each time that the walker was sent out
         self._was_quiet = False
         self.cue = self._walk_on()
 
@@ -81,7 +90,7 @@ class Guide:
         if not self.presses:
             return False
         if self.cue.action == "stay out":  # the walker is evidently still here
-            self._quiet.pop()
+            self._absences.pop()
         self._told_ns, self._retried = self.presses.pop().told_ns, True
         self.cue = self._walk_on()
         return True
@@ -100,7 +109,7 @@ class Guide:
     def advance(self, now_ns: int) -> None:
         """Move on from a cue whose time is up."""
         if self.cue.action == "leave" and now_ns >= self.cue.until_ns:
-            self._quiet.append([])
+            self._absences.append([])
             self._was_quiet = False
             self.cue = Cue("stay out", until_ns=self.cue.until_ns + round(self.empty_s * SECOND))
         if self.cue.action == "stay out" and now_ns >= self.cue.until_ns:
@@ -115,32 +124,36 @@ class Guide:
         """Nobody can press from outside, so the radios tell whether the walker had left in time, and stayed out."""
         if self.cue.action != "stay out":
             return
+        quiet_times = self._absences[-1]
         for verdict in verdicts:
-            if not verdict.moving and not self._was_quiet:
-                self._quiet[-1].append([verdict.stamp_ns, verdict.stamp_ns])
-            elif not verdict.moving:
-                self._quiet[-1][-1][1] = verdict.stamp_ns
-            self._was_quiet = not verdict.moving
+            is_quiet = verdict.state == "quiet"
+            if is_quiet and self._was_quiet:
+                quiet_times[-1].end_ns = verdict.stamp_ns
+            elif is_quiet:
+                quiet_times.append(_Quiet(verdict.stamp_ns, verdict.stamp_ns))
+            self._was_quiet = is_quiet
 
     def empty_stretches(self) -> list[Stretch]:
         """Of each time that the walker was sent out, the longest part with no motion."""
-        longest = [max(times, key=lambda time: time[1] - time[0]) for times in self._quiet if times]
-        stretches = [nobody(start_ns, end_ns - MOTION_DELAY_NS) for start_ns, end_ns in longest]
+        longest = [max(times, key=lambda quiet: quiet.end_ns - quiet.start_ns) for times in self._absences if times]
+        stretches = [nobody(quiet.start_ns, quiet.end_ns - MOTION_DELAY_NS) for quiet in longest]
         return [stretch for stretch in stretches if len(stretch.stamps) > 1]
 
     def truth(self) -> list[Stretch]:
         return walked(self.presses) + self.empty_stretches()
 
     def _walk_on(self) -> Cue:
-        while len(self._steps) < len(self.presses) + 2:
+        done = len(self.presses)
+        while len(self._steps) < done + 2:
             self._steps.append(self._next_step())
-        step, following = self._steps[len(self.presses) :][:2]
+        step, following = self._steps[done], self._steps[done + 1]
         return Cue("walk", step.mark, then="" if step.pause_s else following.mark)
 
     def _next_step(self) -> _Step:
         """The line that has been walked least, to the mark that has been visited least. Pauses go round the marks."""
         names = [step.mark for step in self._steps]
-        here, visits, ways = names[-1], Counter(names), Counter(pairwise(names))
+        here = names[-1]
+        visits, ways = Counter(names), Counter(pairwise(names))
         pauses = Counter(step.mark for step in self._steps if step.pause_s)
         wants_pause = len(names) % PAUSE_EVERY == PAUSE_EVERY - 1
 

@@ -8,7 +8,6 @@ import numpy as np
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.model.stream import Estimate
 from csi2pc_model.truth.scan import Matrix
-from csi2pc_model.truth.transforms import moved
 
 
 class FloorPose(NamedTuple):
@@ -42,16 +41,6 @@ class OutputFrame:
         self.to_floor = np.eye(4) if pose else to_floor(site, FloorPose(0, 0, 0))
 
     def place(self, estimate: Estimate, frame_id: str) -> Estimate:
-        matrix = self._from_trained
-        if matrix is None:
-            return estimate._replace(frame_id=frame_id)
-        turn = matrix[:3, :3].astype(np.float32)
-        tracks = [
-            track._replace(
-                place=moved(track.place, matrix),
-                velocity=turn @ track.velocity,
-                covariance=turn @ track.covariance @ turn.T,
-            )
-            for track in estimate.tracks
-        ]
-        return estimate._replace(points=moved(estimate.points, matrix), tracks=tracks, frame_id=frame_id)
+        if self._from_trained is not None:
+            estimate = estimate.transformed(self._from_trained)
+        return estimate._replace(frame_id=frame_id)

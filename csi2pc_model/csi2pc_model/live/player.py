@@ -12,9 +12,7 @@ from csi2pc_model.recordings.recording import Recording, some_packets
 from csi2pc_model.truth.scan import Observation
 
 PAUSE_NS = 3_000_000_000  # between recordings, so that no window holds the end of one and the start of the next
-SLIP_NS = (
-    2_000_000_000  # after a longer stall or jump of the clock, playing resumes where it was instead of catching up
-)
+SLIP_NS = 2_000_000_000  # after a longer stall or jump of the clock, playing resumes and does not catch up
 
 Item = Packet | Observation
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.csi.streams import is_usable
+from csi2pc_model.errors import InputError
 from csi2pc_model.live.placing import MAX_STAMP_NS
 from csi2pc_model.live.receivers import fell_silent
 from csi2pc_model.live.synchroniser import Settled
@@ -22,6 +23,7 @@ class Take:
     """One new bag in `folder`. Its name is the time: labels are the user's text, and may change."""
 
     def __init__(self, folder: Path, labels: Labels, frame_id: str = "") -> None:
+        check_labels(labels)
         self.path = _unused_path(folder, time.strftime("take-%Y%m%d-%H%M%S"))
         self.packets = 0
         self.pairs = 0  # that training will get
@@ -49,6 +51,7 @@ class Take:
             self._bag.add_moving_transforms(moment)
 
     def label(self, labels: Labels) -> None:
+        check_labels(labels)
         self._bag.label(labels)
         self._bag.flush()
 
@@ -82,6 +85,12 @@ class Take:
         if self.silent_receivers:
             parts.append(f"{fell_silent(self.silent_receivers)} during it")
         return "; ".join(parts)
+
+
+def check_labels(labels: Labels) -> None:
+    for name, label in labels._asdict().items():
+        if len(label) > MAX_LABEL:
+            raise InputError(f"the label {name}", f"may have at most {MAX_LABEL} characters")
 
 
 def _unused_path(folder: Path, name: str) -> Path:

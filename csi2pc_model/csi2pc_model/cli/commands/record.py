@@ -28,21 +28,22 @@ def command(
     from csi2pc_model.cli.recording import Plan, record
     from csi2pc_model.files import refuse_unwritable
     from csi2pc_model.live.guide import check_marks
-    from csi2pc_model.live.take import MAX_LABEL
     from csi2pc_model.radios.rig import read_rig
     from csi2pc_model.recordings.recording import Labels
 
-    rig, labels = read_rig(rig_file), Labels(room, subject, action)
+    rig = read_rig(rig_file)
     guided = guide and bool(rig.marks)
     if guided:
         check_marks(rig)
         if any(receiver.source in ("-", "/dev/stdin") for receiver in rig.receivers.values()):
             raise InputError(rig.path, "a guided walk reads keys from standard input, so no radio can send there")
-    if math.isnan((seconds or 0) + empty_seconds) or (guided and seconds == math.inf):
-        raise InputError("--seconds", "needs a number, and so does --empty-seconds")
-    if any(len(label) > MAX_LABEL for label in labels):
-        raise InputError("label", f"may have at most {MAX_LABEL} characters")
+    if seconds is None:
+        seconds = GUIDED_S if guided else math.inf
+    if math.isnan(seconds) or (guided and math.isinf(seconds)):
+        raise InputError("--seconds", "needs a number")
+    if math.isnan(empty_seconds):
+        raise InputError("--empty-seconds", "needs a number")
     if out.is_file():
         raise InputError(out, "is a file; --out takes the folder in which to make the take")
     refuse_unwritable(out / "take")
-    record(rig, out, labels, Plan(seconds or (GUIDED_S if guided else math.inf), guided, empty_seconds))
+    record(rig, out, Labels(room, subject, action), Plan(seconds, guided, empty_seconds))
