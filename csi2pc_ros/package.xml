@@ -30,7 +30,6 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
-  <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <test_depend>python3-hypothesis</test_depend>
@@ -38,6 +37,7 @@
   <test_depend>python3-pytest</test_depend>
   <test_depend>rosgraph_msgs</test_depend>
   <test_depend>sensor_msgs_py</test_depend>
+  <test_depend>tf2_ros_py</test_depend>
   <test_depend>tf_transformations</test_depend>
 
   <export>

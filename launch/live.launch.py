@@ -34,9 +34,12 @@ def rig_frame(rig: str) -> str:
 def add_nodes(launch: Launch) -> None:
     given = launch.given
     launch.refuse_several("source", "bag", "rig")
-    rig = given["rig"]
-    source = "" if rig else given["bag"] or given["source"] or SIMULATOR
-    model = given["model"]
+    if given["source"] or given["bag"]:
+        source, rig = given["source"] or given["bag"], ""
+    else:
+        rig = launch.parameter("csi_driver", "rig")
+        source = "" if rig else launch.parameter("csi_driver", "source") or SIMULATOR
+    model = launch.parameter("model", "model")
     if not model and source == SIMULATOR:
         model = SIMULATOR
     topics = {"lidar": given["lidar_topic"]}
@@ -56,7 +59,9 @@ def add_nodes(launch: Launch) -> None:
         trained = model_frame(model)
         # The frame that the model was trained in is still there if it is the teacher's or the rig's.
         keep_frame = has_truth or bool(rig and rig_frame(rig) == trained)
-        fixed_frame = output_frame(trained, given["frame_id"], bool(given["pose"]), keep_frame)
+        keep_frame |= launch.parameter("model", "keep_frame").lower() == "true"
+        frame_id, pose = launch.parameter("model", "frame_id"), launch.parameter("model", "pose")
+        fixed_frame = output_frame(trained, frame_id, bool(pose), keep_frame)
         parameters = {
             "model": model,
             "publish_unfamiliar": launch.is_on("publish_unfamiliar"),

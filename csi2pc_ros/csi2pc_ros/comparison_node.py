@@ -25,6 +25,7 @@ from csi2pc_model.truth.scan import Matrix, Observation, Points
 from csi2pc_model.truth.teachers import PARSERS
 from csi2pc_msgs.msg import Tracks
 from csi2pc_ros.frames import OWN_PREFIX
+from csi2pc_ros.markers import SPACE_M, TEXT_M
 from csi2pc_ros.node import CLOUD_DEPTH, ERROR, OK, WARN, BaseNode, Status
 from csi2pc_ros.parameters import CropText, Settings, crop_box
 from csi2pc_ros.spinning import run
@@ -36,6 +37,7 @@ CAPTIONS = {
     "icp_rmse": "ICP RMSE {:.3f} m",
     "error": "Cloud error {:.3f} m",
 }
+CAPTION_HEIGHT_M = 4.1  # clear of the ceiling in RViz's first view
 FRESH_S = 2.0  # after this long, a topic is silent and figures leave RViz
 HAND_OVER_S = 0.05
 TRUTH_DEPTH = 30
@@ -171,9 +173,9 @@ def _caption(header: Header, predicted: Points, figures: dict[str, float]) -> Ma
     # The place is rounded, so that the text does not shake with the cloud.
     x, y, _ = ((predicted.min(axis=0) + predicted.max(axis=0)) / 2).round().tolist()
     floor = float(predicted[:, 2].min().round(1))
-    marker.pose.position = Point(x=x, y=y, z=floor + 4.1)
-    marker.scale.x = 0.08  # the width of a space
-    marker.scale.z = 0.2  # the height of a capital
+    marker.pose.position = Point(x=x, y=y, z=floor + CAPTION_HEIGHT_M)
+    marker.scale.x = SPACE_M
+    marker.scale.z = TEXT_M
     marker.lifetime = Duration(seconds=2 * FRESH_S).to_msg()
     return marker
 

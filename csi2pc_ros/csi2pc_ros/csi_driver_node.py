@@ -28,7 +28,8 @@ from csi2pc_ros.node import CSI_DEPTH, LAST_WORDS_S, WARN, BaseNode, Status
 from csi2pc_ros.parameters import BAG_SPELLINGS, Settings
 from csi2pc_ros.simulated_room import SIMULATOR
 from csi2pc_ros.spinning import run
-from csi2pc_ros.truth_output import TruthOutput, publish_static
+from csi2pc_ros.static_tf import StaticPublisher
+from csi2pc_ros.truth_output import TruthOutput
 
 MOTION_S = 0.1
 WATERFALL_S = 0.2
@@ -89,10 +90,12 @@ class Driver(BaseNode[DriverSettings]):
         self._radios = self.create_publisher(MarkerArray, "csi2pc/radios", 1)
         source = self._feeds[0].source
         self._player = source if isinstance(source, Player) and not self._rig else None
+        self._static = StaticPublisher(self)
         if self._player:
             self._truth = TruthOutput(self, self._player.recording)
+            self._static.publish(self._player.recording.transforms)
         if self._rig:
-            publish_static(self, placement_transforms(self._rig.placement))
+            self._static.publish(placement_transforms(self._rig.placement))
         # Published, and not yet described. The times are by time.monotonic().
         self._unchecked: deque[tuple[Feed, Packet, float]] = deque()
         self._heard_at: dict[str, float] = {}  # by receiver
@@ -160,9 +163,12 @@ class Driver(BaseNode[DriverSettings]):
             self.stop()  # an error must end the other threads too
 
     def _read(self, feed: Feed) -> Iterator[Packet]:
-        """A recording's truth is published on the way."""
+        """A recording's truth and transforms are published on the way."""
         while self.running:
-            for item in feed.source.read(0.1):
+            items = feed.source.read(0.1)
+            if self._player:  # it opens the next recording as the pause before that begins
+                self._static.publish(self._player.recording.transforms)
+            for item in items:
                 if isinstance(item, Packet):
                     yield item
                 elif self._player:

@@ -51,6 +51,13 @@ class Launch:
     def is_on(self, name: str) -> bool:
         return self.given[name].lower() == "true"
 
+    def parameter(self, node: str, name: str) -> str:
+        """The argument of this name or, if there is none, what the file of config:= has under /**/NODE."""
+        if self.given.get(name):
+            return self.given[name]
+        value = _read_parameters(Path(self.given["config"])).get(f"/**/{node}", {}).get(name, "")
+        return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+
     def refuse_several(self, *names: str) -> None:
         """Only one of these arguments may be given."""
         given = [f"{name}:=" for name in names if self.given[name]]
@@ -122,7 +129,7 @@ def _check_names(file: Path, declared: list[str], context: LaunchContext) -> Non
     """
     on_its_own = _is_run_on_its_own(file)
     names = [word.partition(":=")[0] for word in context.argv] if on_its_own else context.launch_configurations
-    parameters = _parameter_names()
+    parameters = {name for values in _read_parameters(CONFIG).values() for name in values}
     for name in names:
         if name in declared or name in BUILT_IN_ARGUMENTS:
             continue
@@ -146,8 +153,10 @@ def _is_run_on_its_own(file: Path) -> bool:
     return any(path.resolve() == file.resolve() for path in paths)
 
 
-def _parameter_names() -> set[str]:
-    names = set()
-    for node in yaml.safe_load(CONFIG.read_text()).values():
-        names |= set(node["ros__parameters"])
-    return names
+def _read_parameters(file: Path) -> dict[str, dict[str, object]]:
+    """The parameters under each node's heading. Text stays text, whatever YAML would make of it."""
+    try:
+        sections = yaml.load(file.read_bytes(), yaml.BaseLoader)
+        return {heading: dict(part.get("ros__parameters", {})) for heading, part in sections.items()}
+    except (OSError, yaml.YAMLError, AttributeError, TypeError) as error:
+        raise ValueError(f"{file}: is no parameter file; {' '.join(str(error).split())}") from None

@@ -2,43 +2,39 @@
 
 import gc
 import math
-import subprocess
-import sys
 import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
 
 from csi2pc_model.choices import Precision
 from csi2pc_model.errors import InputError
 from csi2pc_model.live.arrival import BurstWatch, MessageInfo
 from csi2pc_model.live.buffer import LiveBuffer
 from csi2pc_model.live.output_frame import OutputFrame
+from csi2pc_model.live.radio_places import RadioPlaces
 from csi2pc_model.live.receivers import ReceiverWatch
-from csi2pc_model.model.card import Card, read_card
-from csi2pc_model.model.model import Model, load
+from csi2pc_model.model.card import read_card
+from csi2pc_model.model.model import Model
 from csi2pc_model.model.stream import UNFAMILIAR, Estimate
-from csi2pc_model.presets.preset import UntaughtPreset
-from csi2pc_model.presets.registry import make_preset
 from csi2pc_model.radios.rig import read_rig
 from csi2pc_model.recordings.messages import csi_packet
-from csi2pc_model.reporting import printable
+from csi2pc_model.recordings.placement import placement_transforms
+from csi2pc_model.truth.transforms import Transform
 from csi2pc_msgs.msg import Csi
-from csi2pc_msgs.srv import LoadModel
 from csi2pc_ros.frames import output_frame
+from csi2pc_ros.model_loader import ModelLoader
 from csi2pc_ros.model_output import ModelOutput
-from csi2pc_ros.node import CSI_DEPTH, ERROR, OK, SPIN_S, WARN, BaseNode, Status
+from csi2pc_ros.node import CSI_DEPTH, ERROR, OK, WARN, BaseNode, Status
 from csi2pc_ros.parameters import PoseText, Settings, floor_pose
 from csi2pc_ros.simulated_room import SIMULATOR, simulated_room_model
 from csi2pc_ros.spinning import run
+from csi2pc_ros.static_tf import subscribe_static
 
 ADAPT = "adapt the model with csi2pc train --from"
 WATCH_S = 0.25
-LOAD_ONCE = "import sys, csi2pc_model; csi2pc_model.load(*sys.argv[1:])"
 
 
 class ModelSettings(Settings):
@@ -74,10 +70,16 @@ class ModelNode(BaseNode[ModelSettings]):
             raise InputError("parameter model", "is empty; name a folder that csi2pc train wrote")
         self._pose = floor_pose(settings.pose)
         self._rig = read_rig(settings.rig) if settings.rig else None
+        self._places = RadioPlaces()
+        if self._rig:
+            self._places.add(placement_transforms(self._rig.placement))
+        else:
+            subscribe_static(self, self._hear_places)
         folder = simulated_room_model() if settings.model == SIMULATOR else Path(settings.model).expanduser()
-        self._model = self._load(folder)  # load_model replaces it, on another thread
+        self._first_frames = read_card(folder).frames  # which the pose is for
+        self._loader = ModelLoader(self, folder, settings.precision, self._refuse_unsuitable)
         self._buffer = LiveBuffer(settings.rate, settings.timeout, settings.live_only)
-        self._start_stream(self._model)
+        self._start_stream(self._loader.model)
         self._receivers = ReceiverWatch(lambda: self.count_publishers_of("csi"))
         self._bursts = BurstWatch()
         self._counts = Counter({"packets": 0, "clouds": 0, "withheld": 0})
@@ -92,24 +94,11 @@ class ModelNode(BaseNode[ModelSettings]):
         self._buffer.set_rate(self.settings.rate)
 
     def background(self) -> None:
-        """Serve load_model, which takes seconds.
+        self._loader.serve()
 
-        An executor runs one callback at a time, so the service belongs to a hidden node with an executor of its own.
-        """
-        loader = Node(
-            f"_{self.get_name()}_loader",
-            namespace=self.get_namespace(),
-            use_global_arguments=False,
-            enable_rosout=False,
-            start_parameter_services=False,
-        )
-        loader.create_service(LoadModel, self.resolve_service_name("~/load_model"), self._load_model)
-        executor = SingleThreadedExecutor()
-        executor.add_node(loader)
-        while self.running:
-            executor.spin_once(SPIN_S)
-        executor.shutdown()
-        loader.destroy_node()
+    def _hear_places(self, transforms: list[Transform]) -> None:
+        self._places.add(transforms)
+        self._moved_radio = self._places.fault(self._streamed.card)
 
     def _hear(self, message: Csi, info: MessageInfo) -> None:
         try:
@@ -157,12 +146,13 @@ class ModelNode(BaseNode[ModelSettings]):
     def _start_stream(self, model: Model) -> None:
         self._streamed, self._stream = model, model.stream()
         self._frames = [OutputFrame(site, self._pose) for site in model.sites] or [OutputFrame(None, self._pose)]
+        self._moved_radio = self._places.fault(model.card)
         streams = model.card.streams
         self._buffer.first_receiver = streams[0].receiver if len(streams) > 1 else ""
 
     def _newest_estimate(self) -> Estimate | None:
         """A newly loaded model starts with the packets that are kept, so that it takes over at once."""
-        model = self._model
+        model = self._loader.model
         is_new = model is not self._streamed
         if is_new:
             self._start_stream(model)
@@ -181,7 +171,7 @@ class ModelNode(BaseNode[ModelSettings]):
             estimate = self._newest_estimate()
         except InputError as error:
             return Status(ERROR, f"mismatched CSI: {self.advice(error)}")
-        fault = self._receivers.name_clash() or self._buffer.stale(self.now_ns())
+        fault = self._moved_radio or self._receivers.name_clash() or self._buffer.stale(self.now_ns())
         if fault:
             return Status(ERROR, fault)
         if not estimate and self._output.is_showing:  # the packets did not move the model on; `_watch` limits the wait
@@ -209,22 +199,12 @@ class ModelNode(BaseNode[ModelSettings]):
         self._watch()
         stalled = self._buffer.stalled(time.monotonic_ns())
         level, message, values = Status(ERROR, stalled) if stalled else self._latest
-        about = {"model": self._model.folder, "trained on simulated data": self._model.card.simulated}
+        model = self._loader.model
+        about = {"model": model.folder, "trained on simulated data": model.card.simulated}
         return Status(level, message, {**about, **self._counts, **values})
 
-    def _load_model(self, request: LoadModel.Request, response: LoadModel.Response) -> LoadModel.Response:
-        try:
-            self._model = self._load(Path(request.path).expanduser())
-            response.success = True
-            response.message = f"now running {self._model.folder}"
-        except InputError as error:
-            response.message = f"{error.subject}: {self.advice(error)}; the old model goes on"
-        except OSError as error:
-            response.message = f"{error}; the old model goes on"
-        self.get_logger().info(printable(response.message))
-        return response
-
-    def _refuse_unsuitable(self, folder: Path, card: Card) -> None:
+    def _refuse_unsuitable(self, folder: Path) -> None:
+        card = read_card(folder)
         if not card.metric:
             raise InputError(
                 folder, "gives points that are not in metres; import it again, with recordings to scale by"
@@ -233,26 +213,11 @@ class ModelNode(BaseNode[ModelSettings]):
         if frame_id and not self._pose and card.frames != [frame_id]:
             advice = f'say where that lies in {frame_id} with pose:="X Y YAW"'
             raise InputError(folder, f"was trained in the frame {' or '.join(card.frames)}; {advice}")
-        preset, rig = make_preset(card.network, card.streams), self._rig
-        if isinstance(preset, UntaughtPreset) and rig and rig.frame == card.frame_id:
-            moved = preset.moved_radio(rig.placement)  # such a model could not tell that from the CSI
-            if moved:
-                raise InputError(rig.path, f"{moved}; make a model for these places")
-
-    def _load(self, folder: Path) -> Model:
-        """A first load tunes the model for this machine. A child does that, as it would hold up Python for seconds."""
-        self._refuse_unsuitable(folder, read_card(folder))
-        self.get_logger().info(printable(f"loading {folder}, which takes longer the first time"))
-        command = [sys.executable, "-Pc", LOAD_ONCE, str(folder), self.settings.precision]
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as child:  # the load below repeats any error
-            try:
-                while child.poll() is None:
-                    if not self.running:
-                        raise InputError(folder, "was not loaded, since the node is stopping")
-                    time.sleep(0.02)
-            finally:
-                child.kill()
-        return load(folder, self.settings.precision)
+        if self._pose and card.frames != self._first_frames:
+            old, new = " or ".join(self._first_frames), " or ".join(card.frames)
+            raise InputError(folder, f"was trained in the frame {new}, and this node's pose is that of {old}")
+        if self._rig and (moved_radio := self._places.fault(card)):
+            raise InputError(self._rig.path, moved_radio)
 
 
 def main() -> None:

@@ -5,7 +5,6 @@ import time
 import numpy as np
 from geometry_msgs.msg import PoseArray
 from rclpy.duration import Duration
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Bool, Header
 from visualization_msgs.msg import MarkerArray
@@ -16,9 +15,8 @@ from csi2pc_model.truth.scan import Matrix
 from csi2pc_msgs.msg import Tracks
 from csi2pc_ros import convert
 from csi2pc_ros.markers import people_markers
-from csi2pc_ros.node import CLOUD_DEPTH, LAST_WORDS_S, BaseNode
+from csi2pc_ros.node import CLOUD_DEPTH, LAST_WORDS_S, LATCHED, BaseNode
 
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 CLEARING_S = 0.5
 
 

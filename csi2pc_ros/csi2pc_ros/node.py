@@ -11,6 +11,7 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.timer import Timer
 
 from csi2pc_model.cli.terminal import with_option
@@ -24,6 +25,7 @@ OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.E
 # Publishers are reliable, which suits reliable and best-effort subscribers alike.
 CSI_DEPTH = 4000  # two seconds of the fastest radios
 CLOUD_DEPTH = 5
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 SPIN_S = 0.2  # the longest that a node takes to notice that it was stopped
 LAST_WORDS_S = 0.5  # how long a stopping node waits for a topic's last message to arrive

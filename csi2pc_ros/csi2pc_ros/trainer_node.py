@@ -31,8 +31,9 @@ from csi2pc_ros.node import CSI_DEPTH, OK, WARN, BaseNode, Status
 from csi2pc_ros.parameters import BAG_SPELLINGS, Settings
 from csi2pc_ros.spinning import interrupt_once, run
 from csi2pc_ros.start import on_stop_signal
+from csi2pc_ros.static_tf import TF_STATIC_QOS
 from csi2pc_ros.teacher_topic import TeacherTopic, message_class
-from csi2pc_ros.truth_input import TF_DEPTH, TF_STATIC_QOS
+from csi2pc_ros.truth_input import TF_DEPTH
 
 TRUTH_DEPTH = 1000  # a player may run many times faster than a teacher
 CHECK_EVERY_S = 0.25
@@ -79,8 +80,7 @@ class Trainer(BaseNode[TrainerSettings]):
         # For each topic of our bags, the topic on which its messages are heard.
         self._topics = {CSI_TOPIC: "csi", LIDAR_TOPIC: "lidar"}
         self._topics |= {role: role for role in (TF_TOPIC, MOVING_TF_TOPIC, LABELS_TOPIC)}
-        self._expected = Counter[str]()
-        self._replay = Replay(folder, self._expected)
+        self._replay = Replay(folder, expected=Counter())
         if settings.bag:
             path = Path(settings.bag).expanduser().absolute()
             options = ReadOptions(settings.bag_csi_topic, settings.bag_lidar_topic, settings.frame_id)
@@ -95,7 +95,8 @@ class Trainer(BaseNode[TrainerSettings]):
             message_class(player.playlist.truth_type)  # a player would just leave out a type that is not installed
             self._player = player
             self._topics = {role: player.prefix + role for role in self._topics}
-            self._expected.update({CSI_TOPIC: player.playlist.packets, LIDAR_TOPIC: player.playlist.scans})
+            expected = Counter({CSI_TOPIC: player.playlist.packets, LIDAR_TOPIC: player.playlist.scans})
+            self._replay = Replay(folder, expected)
         self._changed_at = time.monotonic()
         self._why_no_truth = ""
         self._listen(Csi, CSI_TOPIC, CSI_DEPTH)
@@ -170,8 +171,8 @@ class Trainer(BaseNode[TrainerSettings]):
     def status(self) -> Status:
         packets, scans = self._replay.heard[CSI_TOPIC], self._replay.heard[LIDAR_TOPIC]
         values = {"packets": packets, "scans": scans}
-        if self._expected[CSI_TOPIC]:
-            return Status(OK, f"listening: {packets / self._expected[CSI_TOPIC]:.0%} of the bag", values)
+        if self._player and self._player.playlist.packets:
+            return Status(OK, f"listening: {packets / self._player.playlist.packets:.0%} of the bag", values)
         if not packets:
             return Status(OK, f"waiting for a player: {self.why_no_csi()}", values)
         if not scans:

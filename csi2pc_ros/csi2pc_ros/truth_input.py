@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 
 from csi2pc_model.errors import InputError
@@ -14,10 +13,10 @@ from csi2pc_model.recordings.decoding import decode_observation
 from csi2pc_model.recordings.topics import RawMessage, Topic
 from csi2pc_model.truth.transforms import TimedTransforms, Transform
 from csi2pc_ros.node import BaseNode
+from csi2pc_ros.static_tf import subscribe_static
 from csi2pc_ros.teacher_topic import TeacherTopic
 
 TF_DEPTH = 1000
-TF_STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SILENT_S = 2.0
 
 
@@ -34,7 +33,7 @@ class TruthInput:
         self._on_tf = on_tf
         self._heard_at = -float("inf")
         node.subscribe(TFMessage, "/tf", self._hear_tf, TF_DEPTH)
-        node.create_subscription(TFMessage, "/tf_static", self._hear_tf_static, TF_STATIC_QOS)
+        subscribe_static(node, self._hear_static)
 
     def silence(self) -> str:
         """Why no truth arrives, if none does."""
@@ -57,8 +56,7 @@ class TruthInput:
             if self._on_tf:
                 self._on_tf(TimedTransforms(stamp_ns, (transform,)))
 
-    def _hear_tf_static(self, message: TFMessage) -> None:
-        for link in message.transforms:
-            transform = messages.transform(link)
+    def _hear_static(self, transforms: list[Transform]) -> None:
+        for transform in transforms:
             self._placer.history.add_static(transform)
             self.static[transform.child] = transform

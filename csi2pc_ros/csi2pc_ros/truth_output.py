@@ -1,7 +1,4 @@
-"""Publishes the truth and the transforms of a recording that is being played."""
-
-from collections.abc import Sequence
-from importlib.util import find_spec
+"""Publishes the truth of a recording that is being played."""
 
 from rclpy.publisher import Publisher
 
@@ -10,24 +7,13 @@ from csi2pc_model.recordings.encoding import observation_messages, serialised
 from csi2pc_model.recordings.recording import Recording
 from csi2pc_model.truth.scan import Observation, Scan
 from csi2pc_model.truth.teachers import CLOUD_TYPE, LASER_TYPE, POSES_TYPE
-from csi2pc_model.truth.transforms import Transform
-from csi2pc_ros import convert
 from csi2pc_ros.node import CLOUD_DEPTH, BaseNode
+from csi2pc_ros.static_tf import HAS_TF
 from csi2pc_ros.teacher_topic import message_class
 
 TOPICS = {"cloud": LIDAR_TOPIC, "laser": LASER_TOPIC, "positions": PEOPLE_TOPIC}
 TYPES = {LIDAR_TOPIC: CLOUD_TYPE, LASER_TOPIC: LASER_TYPE, PEOPLE_TOPIC: POSES_TYPE}
 TF_DEPTH = 100
-HAS_TF = find_spec("tf2_ros") is not None
-
-
-def publish_static(node: BaseNode, transforms: Sequence[Transform]) -> None:
-    """On /tf_static, where there is tf2."""
-    if HAS_TF and transforms:
-        from tf2_ros import StaticTransformBroadcaster
-
-        links = [convert.transform_message(node.now_ns(), link) for link in transforms]
-        StaticTransformBroadcaster(node).sendTransform(links)
 
 
 class TruthOutput:
@@ -39,7 +25,6 @@ class TruthOutput:
     def __init__(self, node: BaseNode, first: Recording) -> None:
         self._node = node
         self._publishers: dict[str, Publisher] = {}  # by the topic in our bags
-        publish_static(node, first.transforms)
         if HAS_TF:
             self._publishers[MOVING_TF_TOPIC] = node.create_publisher(message_class(TF_TYPE), "/tf", TF_DEPTH)
         if first.teacher:  # made now, so that subscribers have found it before the first message

@@ -85,6 +85,17 @@ def test_alone_a_node_that_cannot_start_ends_the_launch(graph, tmp_path):
     assert launched.log.count("is not a trained model") == 1
 
 
+def test_the_source_and_model_of_a_parameter_file_are_not_replaced_by_the_simulator(graph, tmp_path):
+    config = tmp_path / "my config.yaml"
+    text = f"/**/csi_driver:\n  ros__parameters:\n    source: serial:{tmp_path}/port\n"
+    text += f"/**/model:\n  ros__parameters:\n    model: {MODEL}\n    pose: [1.0, 2.0, 0.5]\n"
+    config.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    launched = launch(graph, "live", f"config:={config}", "rviz:=false")
+    graph.status("csi_driver", f"{tmp_path}/port")
+    assert graph.figures("model")["model"] == str(MODEL)
+    assert not started(launched, "comparison")
+
+
 def test_a_node_that_keeps_dying_is_given_up(graph, tmp_path, monkeypatch):
     crash = "import os, sys\nif sys.orig_argv[1].endswith('csi_driver'): os.kill(os.getpid(), 9)"
     (tmp_path / "sitecustomize.py").write_text(crash)

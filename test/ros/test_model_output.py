@@ -1,5 +1,6 @@
 """What a robot gets from the model node: tracks, obstacles, their frame, and their end."""
 
+import shutil
 import time
 from pathlib import Path
 
@@ -12,16 +13,19 @@ from std_msgs.msg import Bool
 from visualization_msgs.msg import Marker, MarkerArray
 
 from csi2pc_model import load
+from csi2pc_model.model.card import read_card
 from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.truth.transforms import frame_matrix, moved
 from csi2pc_msgs.msg import Csi, Track, Tracks
+from csi2pc_msgs.srv import LoadModel
 from csi2pc_ros.convert import cloud_rows, csi_message
 from csi2pc_ros.frames import output_frame
-from csi2pc_ros.model_output import LATCHED
+from csi2pc_ros.node import LATCHED
 
 COSTMAP = Path(__file__).resolve().parents[2] / "csi2pc_ros/config/nav2_costmap.yaml"
+STORED = Path(__file__).resolve().parents[1] / "stored" / "model_v3_fast"
 WALK = simulate(Scenario(subject=5, seconds=4))
 
 
@@ -99,6 +103,14 @@ def test_tracks_in_a_map_are_retracted_when_the_csi_stops_and_when_the_node_does
     assert robot.tracks[-1].tracks
     assert node.stop() == 0
     graph.wait(robot.holds_nobody_and_cannot_tell, 5)
+
+
+def test_a_pose_is_not_carried_over_to_a_model_of_another_frame(graph, tmp_path):
+    other = shutil.copytree(STORED, tmp_path / "other")
+    (other / "model.json").write_text(read_card(STORED).model_copy(update={"frame_id": "hall"}).model_dump_json())
+    graph.start("model", model=STORED, pose="1 2 0", precision="float32")
+    refused = graph.call(LoadModel, "model/load_model", path=str(other))
+    assert not refused.success and "was trained in the frame hall, and this node's pose" in refused.message
 
 
 def test_a_frame_with_no_pose_and_a_yaw_in_degrees_are_refused(graph, trained):

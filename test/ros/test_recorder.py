@@ -57,7 +57,7 @@ class Rig:
 def publish_static(graph, transform):
     from tf2_msgs.msg import TFMessage
 
-    from csi2pc_ros.truth_input import TF_STATIC_QOS
+    from csi2pc_ros.static_tf import TF_STATIC_QOS
 
     publisher = graph.publisher(TFMessage, "tf_static", TF_STATIC_QOS)
     publisher.publish(TFMessage(transforms=[convert.transform_message(0, transform)]))

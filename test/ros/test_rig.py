@@ -6,6 +6,7 @@ import yaml
 from sensor_msgs.msg import PointCloud2
 
 from csi2pc_model import load
+from csi2pc_model.live.radio_places import RadioPlaces
 from csi2pc_model.model.card import read_card
 from csi2pc_model.recordings.bag_writer import write_bag
 from csi2pc_model.recordings.messages import csi_packet, stamp_ns
@@ -15,8 +16,9 @@ from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.training.setting_up import set_up
 from csi2pc_model.training.settings import choose_settings
+from csi2pc_model.truth.transforms import Transform
 from csi2pc_msgs.msg import Csi, Tracks
-from csi2pc_ros.model_output import LATCHED
+from csi2pc_ros.node import LATCHED
 
 NAMES = {"csi": "desk", "csi2": "shelf", "csi3": "stool"}
 LAUNCH = ("ros2", "launch", "csi2pc_ros")
@@ -61,6 +63,36 @@ def test_a_geometry_model_tracks_as_it_does_offline_and_refuses_a_moved_radio(gr
     np.testing.assert_allclose([track.position.x, track.position.y], expected.place[:2], atol=1e-3)
     assert refusing.popen.wait(60) == 1
     assert "shelf stands 1.0 m from where the model has it" in refusing.log
+
+
+def with_shelf_moved(transforms, metres):
+    (shelf,) = (link for link in transforms if link.child == "shelf")
+    x, y, z = shelf.translation
+    return tuple(link._replace(translation=(x + metres, y, z)) if link is shelf else link for link in transforms)
+
+
+def test_another_rooms_transmitter_is_not_taken_for_a_moved_one(rig, model):
+    transforms, card, places = find_recordings([rig])[0].transforms, read_card(model), RadioPlaces()
+    places.add(transforms)
+    places.add([Transform("hall", "transmitter", (30, 0, 1)), Transform("hall", "sink", (33, 0, 1))])
+    assert not places.fault(card)
+    places.add(with_shelf_moved(transforms, 1))
+    assert "shelf stands 1.0 m from where the model has it" in places.fault(card)
+
+
+@pytest.mark.needs("tf2_msgs")
+def test_of_a_folder_of_takes_the_one_whose_radio_has_moved_is_withheld(graph, rig, model, tmp_path):
+    (walk,) = find_recordings([rig])
+    packets = list(walk.packets())[:900]
+    for name, metres in (("1 as measured", 0), ("2 moved", 1)):
+        transforms = with_shelf_moved(walk.transforms, metres)
+        write_bag(MemoryRecording(name, packets.copy, transforms=transforms), tmp_path / name)
+    tracks = graph.collect(Tracks, "csi2pc/tracks")
+    graph.start("model", model=model, publish_unfamiliar=True)
+    graph.start("csi_driver", source=tmp_path, loop=True, wait_for_subscribers=1)
+    graph.wait(lambda: tracks)
+    graph.status("model", "shelf stands 1.0 m from where the model has it")
+    graph.status("model", "publishing")
 
 
 @pytest.mark.needs("ros2", "launch_ros", "tf2_ros", "message_filters")
