@@ -28,12 +28,17 @@ SIZES = {
 }
 
 
+def children_cpu_s() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def time_command(label: str, *arguments: object) -> None:
-    started, before = time.perf_counter(), os.times()
+    started, cpu_before_s = time.perf_counter(), children_cpu_s()
     done = subprocess.run(["csi2pc", *map(str, arguments)], capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
-    cpu_s = sum(os.times()[2:4]) - sum(before[2:4])
+    cpu_s = children_cpu_s() - cpu_before_s
     print(f"  {label:34}{time.perf_counter() - started:7.2f} s {cpu_s:7.2f} s of CPU", flush=True)
 
 
