@@ -10,6 +10,7 @@ from csi2pc_model.dataset.window import Window
 from csi2pc_model.presets.common.prediction import UNKNOWN_COVARIANCE, Prediction, Track
 from csi2pc_model.presets.common.tracking import Follower
 from csi2pc_model.runtime.runner import Array, Arrays, Runner
+from csi2pc_model.threads import one_blas_thread
 from csi2pc_model.truth.posture import posture_of
 from csi2pc_model.truth.scan import Points
 
@@ -39,7 +40,13 @@ class WindowPredictor:
 
     def predict(self) -> Prediction:
         window = Window(self._traces, self._sites)
-        output = self._runner(np.asarray(self._features(window), np.float32))[0]
+        with one_blas_thread():
+            features = np.asarray(self._features(window), np.float32)
+        output = self._runner(features)[0]
+        with one_blas_thread():
+            return self._prediction(window, output)
+
+    def _prediction(self, window: Window, output: Array) -> Prediction:
         moving, bodies = self._people(output, window.site)
         floor = window.site.floor if window.site else 0.0
         followed = self._follower.follow([np.median(body, axis=0) for body in bodies], window.end_ns)
