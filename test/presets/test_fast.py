@@ -10,18 +10,22 @@ from csi2pc_model.csi.packet import Stream
 from csi2pc_model.csi.streams import Trace
 from csi2pc_model.presets.fast.arrivals import Arrivals
 from csi2pc_model.presets.fast.echo import Tokeniser
-from csi2pc_model.presets.fast.features import BINS, HISTORY, feature_count, motion, token_features
+from csi2pc_model.presets.fast.features import BINS, feature_count, motion, token_features
+from csi2pc_model.presets.fast.history import HISTORY, EchoHistory
 from csi2pc_model.presets.fast.network import FastNetwork
+from csi2pc_model.presets.fast.people import APART_M, Person, parted
 from csi2pc_model.presets.fast.settings import DESCRIPTION_SIZE, FastSettings
 from csi2pc_model.presets.fast.tracker import Detections, Tracker
+from csi2pc_model.truth.posture import POSTURES
 
 SETTINGS = FastSettings(people=2, directions=2, width=16, body_points=12)
 MS = 1_000_000
+NOBODY = Person(*[0.0] * len(Person._fields))
 
 
 def features_of(echo):
     tokens = echo.shape[-1] // 10 - HISTORY + 1
-    return token_features(echo.astype(np.complex64), np.zeros((tokens, 1), np.float32), SETTINGS)
+    return token_features(EchoHistory.of(echo.astype(np.complex64), 10), np.zeros((tokens, 1), np.float32), SETTINGS)
 
 
 @pytest.mark.parametrize("shift_hz", [-25, 12.5])
@@ -94,10 +98,13 @@ def test_a_track_does_not_creep_through_a_long_stay():
 def believed(second_x, seconds, confidence=0.99, speed=1.0, motion=1.0):
     """Which of two tracks are believed and forgotten. The first is at 3 m from the door."""
     arrivals = Arrivals(np.zeros((1, 2), np.float32), SETTINGS)
+    people = [
+        NOBODY._replace(confidence=0.999, x=3, vx=1),
+        NOBODY._replace(confidence=confidence, x=second_x, vy=speed),
+    ]
     for _ in range(round(10 * seconds)):
-        places = np.array([[3, 0], [second_x, 0]])
-        forgotten = arrivals.update(np.array([0.999, confidence]), places, np.array([1, speed]), motion)
-    return arrivals.believed.tolist(), forgotten.tolist()
+        forgotten = arrivals.update(people, motion)
+    return [track in arrivals.believed for track in (0, 1)], [track in forgotten for track in (0, 1)]
 
 
 def test_a_second_person_must_come_through_the_door_or_be_sure_for_a_while():
@@ -113,7 +120,18 @@ def test_nobody_is_believed_in_until_something_moves():
 
 @pytest.mark.parametrize(("confidence", "x", "kept"), [(0.99, 0.5, True), (0.7, 3.0, True), (0.7, 0.5, False)])
 def test_someone_who_stops_at_the_door_while_in_doubt_has_left(confidence, x, kept):
-    arrivals, place = Arrivals(np.zeros((1, 2)), FastSettings(people=1)), np.array([[x, 0.0]])
-    arrivals.update(np.array([0.99]), place, np.ones(1), motion=1.0)
-    forgotten = [arrivals.update(np.array([confidence]), place, np.zeros(1), motion=0.0)[0] for _ in range(20)]
-    assert (arrivals.believed[0], any(forgotten)) == (kept, not kept)
+    arrivals = Arrivals(np.zeros((1, 2)), FastSettings(people=1))
+    arrivals.update([NOBODY._replace(confidence=0.99, x=x, vx=1)], motion=1.0)
+    forgotten = [arrivals.update([NOBODY._replace(confidence=confidence, x=x)], motion=0.0) for _ in range(20)]
+    assert (0 in arrivals.believed, any(forgotten)) == (kept, not kept)
+
+
+@given(st.floats(0.05, 3))
+def test_people_who_seem_to_touch_are_parted_and_the_less_certain_gives_way(gap):
+    sure, unsure = parted([NOBODY._replace(cov_xx=0.01), NOBODY._replace(y=gap, cov_yy=0.09)])
+    assert unsure.y - sure.y == pytest.approx(max(gap, APART_M), abs=1e-4)
+    assert unsure.y - gap == pytest.approx(-9 * sure.y)
+
+
+def test_a_persons_columns_name_the_postures_in_their_order():
+    assert [NOBODY._replace(**{name: 1.0}).posture for name in POSTURES] == list(POSTURES)

@@ -10,8 +10,9 @@ from csi2pc_model.csi.packet import Stream
 from csi2pc_model.dataset.sites import Site, SiteChannel
 from csi2pc_model.presets.fast.dataset import Stretch
 from csi2pc_model.presets.fast.echo import ReceiverEcho
-from csi2pc_model.presets.fast.features import flat, with_history
-from csi2pc_model.presets.fast.fingerprints import BLIND_SIZE, CHANGE, SHADOW, covariances, unflat
+from csi2pc_model.presets.fast.features import flat
+from csi2pc_model.presets.fast.fingerprints import BLIND_SIZE, CHANGE, SHADOW, Covariances, unflat
+from csi2pc_model.presets.fast.history import EchoHistory, with_history
 from csi2pc_model.presets.fast.labels import LABEL
 from csi2pc_model.presets.fast.realignment import Realignment
 from csi2pc_model.presets.fast.settings import FastSettings
@@ -43,7 +44,8 @@ def best_xs(survey, fingerprints, *xs):
     """For each view, the best place for people who move about at these."""
     rng = np.random.default_rng(1)
     echo = sum(echo_from(np.full(20, x), rng) for x in xs) + complex_noise(rng, 2, 6, 200)
-    fits = fingerprints.fits(covariances(with_history(echo, 10), 10), np.zeros((20, 2), np.float32))
+    covariances = Covariances.of(EchoHistory.of(with_history(echo, 10), 10))
+    fits = fingerprints.fits(covariances, np.zeros((20, 2), np.float32))
     return survey.places[fits[-1].argmax(1), 0]
 
 

@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 
 from csi2pc_model.dataset.sites import Site
+from csi2pc_model.presets.fast.outside import OutsideWatch
+from csi2pc_model.presets.fast.people import Person
 from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.presets.fast.trust import Trust
+
+NOBODY = Person(*[0.0] * len(Person._fields))
 
 
 def trust_of(receivers):
@@ -13,7 +17,7 @@ def trust_of(receivers):
 
 def withheld(trust, receivers, mismatch, surprise, fit, seconds=5, walking=True):
     for _ in range(10 * seconds):
-        trust.update(np.full(receivers, mismatch), np.array([surprise]), np.array([fit]), np.array([walking]), 0.0)
+        trust.update([mismatch] * receivers, [NOBODY._replace(vx=float(walking), surprise=surprise, fit=fit)], 0.0)
     return trust.novelty > 1
 
 
@@ -56,7 +60,9 @@ def test_an_odd_first_moment_is_not_held_against_someone_who_then_stays():
     [(0, 0, True, False), (0.6, 0.6, True, False), (0, 0.6, False, False), (0, 0.6, True, True)],
 )
 def test_the_ellipse_widens_when_a_shadow_stops_fitting_at_the_edge(before, after, at_the_edge, widened):
-    trust = trust_of(3)
+    places = np.mgrid[0:4:0.2, 0:4:0.2].reshape(2, -1).T
+    watch, walker = OutsideWatch(places, FastSettings()), (0, 2) if at_the_edge else (2, 2)
     for misfit in [before] * 50 + [after] * 20:
-        trust.add_shadow(misfit, at_the_edge)
-    assert (trust.widened(0.01 * np.eye(2))[0, 0] > 0.5) == widened
+        outside_m = watch.error_m(walker, misfit)
+    xx, _, _ = trust_of(3).covariance(NOBODY._replace(cov_xx=0.01), outside_m)
+    assert (xx > 0.5) == widened

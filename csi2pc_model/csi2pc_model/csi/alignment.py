@@ -16,11 +16,11 @@ TINY = np.float32(1e-20)
 
 
 @cache
-def _spacing(tones: tuple[int, ...]) -> tuple[NDArray[np.float32], int, NDArray[np.intp]]:
-    """The tones, their usual step, and where the next tone is not that far."""
+def _spacing(tones: tuple[int, ...]) -> tuple[NDArray[np.float32], int, NDArray[np.complex64]]:
+    """The tones, their usual step, and for each but the last a 1 if the next is that far, or else a 0."""
     steps = np.diff(tones).astype(int)
     step = int(np.bincount([*steps, 1]).argmax())
-    return np.array(tones, np.float32), step, np.flatnonzero(steps != step)
+    return np.array(tones, np.float32), step, (steps == step).astype(np.complex64)
 
 
 def _norms(values: Channel) -> NDArray[np.float32]:
@@ -33,42 +33,46 @@ def unit(values: Channel) -> Channel:
     return values / _norms(values)[..., None]
 
 
+def _moments(reference: Channel, index: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The mean and the variance of each chain's tones, weighted by their power."""
+    power = np.square(np.abs(reference))
+    middle = power @ index
+    return middle, power @ (index * index) - middle * middle
+
+
 def align(values: Channel, reference: Channel, tones: tuple[int, ...]) -> Channel:
     """Packets (packet, chain, tone) as near as their faults allow to `reference`, whose chains have length 1."""
-    index, step, gaps = _spacing(tones)
+    index, step, neighbours = _spacing(tones)
     gains = 1 / _norms(values)
     # Against the reference, the room cancels and the slope is left. Neighbouring tones give it without ambiguity.
     against = values * reference.conj()
-    pairs = np.vecdot(against[..., :-1], against[..., 1:]) - np.vecdot(against[..., gaps], against[..., gaps + 1])
-    slope = np.angle((pairs * gains * gains).sum(1)) / np.float32(step)
+    pairs = np.vecdot(gains, gains * np.vecdot(against[..., :-1] * neighbours, against[..., 1:]))
+    slope = np.arctan2(pairs.imag, pairs.real) / step
 
     # One Newton step on the whole band then brings it down to the noise.
-    power = np.abs(reference) ** 2
-    middle = power @ index
-    spread = (power @ index**2 - middle**2).sum() + TINY
-    ramp = phasor(slope[:, None] * index)[:, None]
+    middle, spread = _moments(reference, index)
+    ramp = phasor(slope[:, None, None] * index)
     match, moment = np.vecdot(ramp, against) * gains, np.vecdot(ramp * index, against) * gains
-    correction = ((moment - middle * match) * match.conj()).imag.sum(1) / spread
+    correction = np.vecdot(match, moment - middle * match).imag / (spread.sum() + TINY)
 
-    aligned = np.multiply(values, phasor(-(slope + correction)[:, None] * index)[:, None], out=against)
-    aligned *= (phasor(correction[:, None] * middle - np.angle(match)) * gains)[..., None]
+    aligned = np.multiply(values, phasor((-slope - correction)[:, None, None] * index), out=against)
+    aligned *= (phasor(correction[:, None] * middle - np.arctan2(match.imag, match.real)) * gains)[..., None]
     return aligned
 
 
 def without_slope(values: Channel, reference: Channel, tones: tuple[int, ...]) -> Channel:
     """Packets (packet, chain, tone) with their phase slope over the tones made that of `reference`."""
-    index, step, gaps = _spacing(tones)
+    index, step, neighbours = _spacing(tones)
     against = values * reference.conj()
-    pairs = np.vecdot(against[..., :-1], against[..., 1:]) - np.vecdot(against[..., gaps], against[..., gaps + 1])
-    slope = np.angle(pairs.sum(1)) / np.float32(step)
-    power = np.square(np.abs(reference))
-    middle = power @ index
-    spread = power @ index**2 - middle**2
+    pairs = np.vecdot(against[..., :-1] * neighbours, against[..., 1:]).sum(1)
+    slope = np.arctan2(pairs.imag, pairs.real) / step
+    middle, spread = _moments(reference, index)
+    about_middle = against * (index - middle[:, None])
     for _ in range(2):  # Newton steps; a weak packet needs the second
-        ramp = phasor(slope[:, None] * index)[:, None]
-        match, moment = np.vecdot(ramp, against), np.vecdot(ramp * index, against)
-        slope += ((moment - middle * match) * match.conj()).imag.sum(1) / (np.square(np.abs(match)) @ spread + TINY)
-    return values * phasor(-slope[:, None] * index)[:, None]
+        ramp = phasor(slope[:, None, None] * index)
+        match, moment = np.vecdot(ramp, against), np.vecdot(ramp, about_middle)
+        slope += np.vecdot(match, moment).imag / (np.vecdot(match, match * spread).real + TINY)
+    return values * phasor(-slope[:, None, None] * index)
 
 
 def mean_channel(values: Channel, tones: tuple[int, ...], start: Channel | None = None) -> Channel:

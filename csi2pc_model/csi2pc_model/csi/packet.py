@@ -35,6 +35,11 @@ class Stream(NamedTuple):
     tones: tuple[int, ...]
     centre_hz: float = 0.0  # 0 where the radio does not say
 
+    @property
+    def chains(self) -> int:
+        """Pairs of a receive and a transmit antenna."""
+        return self.receive_count * self.transmit_count
+
     def __str__(self) -> str:
         shape = f"{self.receive_count} x {self.transmit_count} antennas x {len(self.tones)} tones"
         return f"{shape} from {self.transmitter or 'an unnamed transmitter'} at {self.receiver}"

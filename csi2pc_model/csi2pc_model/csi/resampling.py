@@ -25,8 +25,8 @@ def means_between(values: NDArray[Any], edges: NDArray[np.intp]) -> NDArray[Any]
     An empty slot repeats the packet before it, or the first one if there is none. Raw phase is random from
     packet to packet, so complex values must be aligned before they are averaged.
     """
-    sizes = np.diff(edges)
-    means = values[(edges[1:] - 1).clip(0)]
+    sizes = edges[1:] - edges[:-1]
+    means = values.take(edges[1:] - 1, axis=0, mode="clip")
     if sizes.max() > 1:
         filled = np.flatnonzero(sizes)
         sums = np.add.reduceat(values[: edges[-1]], edges[filled], axis=0)

@@ -51,11 +51,11 @@ class RunningChannel:
         sizes = np.maximum(np.abs(gains), LEAST_MATCH * np.sqrt(np.vecdot(flat, flat).real)) + TINY
         gains = sizes * _phases(gains)
         aligned = flat * (1 / gains)[..., None]
-        strengths = sizes / np.linalg.norm(sizes, axis=1, keepdims=True)
+        strengths = sizes / np.sqrt(np.vecdot(sizes, sizes))[:, None]
         if not self._heard:
             self._balance, self._strength = strengths[0] * _phases(gains[0]), strengths[0]
 
-        balances = gains / (gains @ self._balance.conj() + TINY)[:, None]
+        balances = gains / (np.vecdot(self._balance, gains) + TINY)[:, None]
         self.wobble = balances / (self._balance + TINY)
         echo = aligned
         if self._shared_gain:
@@ -63,7 +63,8 @@ class RunningChannel:
         # Each chain's echo is scaled by its present strength, so that a chain in a fade does not magnify it.
         chains = np.float32(len(self.mean) ** -0.5)
         departure = (echo - self.mean) * self._strength[:, None] + (self.mean - self._reference) * chains
-        self._update(aligned.mean(0), balances.mean(0), strengths.mean(0))
+        count = len(values)  # sum and divide, since `mean` takes thrice as long on so few
+        self._update(aligned.sum(0) / count, balances.sum(0) / count, strengths.sum(0) / count)
         return departure.astype(np.complex64, copy=False)
 
     def _update(self, channel: Channel, balance: Gains, strength: NDArray[np.float32]) -> None:
@@ -73,7 +74,7 @@ class RunningChannel:
         self.mean = align(moved[None], self._reference, self._tones)[0]
         # Whatever phase that took out of a chain now counts as a part of its gain.
         balance = (self._balance + weight * (balance - self._balance)) * _phases(np.vecdot(self.mean, moved))
-        self._balance = balance / (np.linalg.norm(balance) + TINY)
+        self._balance = unit(balance)
         self._strength = self._strength + weight * (strength - self._strength)
 
 

@@ -1,5 +1,6 @@
 """From packets as they come, with transmitters and shapes mixed, to a window that holds one stream a receiver."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -34,7 +35,7 @@ class Trace(NamedTuple):
 
 
 def empty_trace(stream: Stream) -> Trace:
-    shape = (0, stream.receive_count * stream.transmit_count, len(stream.tones))
+    shape = (0, stream.chains, len(stream.tones))
     return Trace(stream, np.empty(0, np.int64), np.empty(shape, np.complex64))
 
 
@@ -119,11 +120,12 @@ def usable(trace: Trace) -> Trace:
     stream, stamps, values = trace
     parts = values.view(np.float32).reshape(len(values), -1)
     power = np.einsum("ij,ij->i", parts, parts)
-    if not np.isfinite(power).all():
-        values[~np.isfinite(values)] = 0
-        power = np.einsum("ij,ij->i", parts, parts)
+    if all(0 < each < math.inf for each in power.tolist()):
+        return trace
+    values[~np.isfinite(values)] = 0
+    power = np.einsum("ij,ij->i", parts, parts)
     kept = np.isfinite(power) & (power > 0)
-    return trace if kept.all() else Trace(stream, stamps[kept], values[kept])
+    return Trace(stream, stamps[kept], values[kept])
 
 
 def is_usable(packet: Packet) -> bool:

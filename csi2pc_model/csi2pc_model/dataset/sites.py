@@ -77,7 +77,9 @@ class Site:
     @cached_property
     def from_level(self) -> Matrix | None:
         """Back to the site's frame, or None if that is level already."""
-        return None if np.array_equal(self.to_level, np.eye(4)) else np.linalg.inv(self.to_level)
+        if np.array_equal(self.to_level, np.eye(4)):
+            return None
+        return np.linalg.inv(self.to_level).astype(np.float64)
 
     @cached_property
     def floor(self) -> float:

@@ -66,7 +66,7 @@ def read_folder(path: Path) -> ModelFolder:
     checked_arrays(path / WEIGHTS_FILE)
     sites_file = path / SITES_FILE
     arrays = load_file(checked_arrays(sites_file))
-    shapes = [(stream.receive_count * stream.transmit_count, len(stream.tones)) for stream in card.streams]
+    shapes = [(stream.chains, len(stream.tones)) for stream in card.streams]
     try:
         sites = sites_from_arrays(arrays, len(card.sites), len(card.streams))
         if any([channel.reference.shape for channel in site.channels] != shapes for site in sites):

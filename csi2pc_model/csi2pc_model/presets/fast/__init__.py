@@ -1,7 +1,7 @@
 """The default preset, which stores the fixed room and follows only the people.
 
-To run: settings, echo, features, fingerprints, realignment, matching, network, places, posture, tracker, body,
-predictor, arrivals, trust.
+To run: settings, echo, history, features, fingerprints, realignment, matching, network, places, posture, tracker,
+body, predictor, people, arrivals, trust, outside.
 To train: directions, site_arrays, labels, disk, dataset, survey, augmentation, other_days, loss, validation, task.
 """
 
@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.presets.common.prediction import Predictor
-from csi2pc_model.presets.fast.echo import has_one_antenna
 from csi2pc_model.presets.fast.predictor import FastPredictor, blank_inputs
 from csi2pc_model.presets.fast.settings import MOST_PEOPLE, FastSettings
 from csi2pc_model.presets.preset import Preset
@@ -35,7 +34,7 @@ class Fast(Preset):
     settings: FastSettings
 
     def _for_these_radios(self) -> FastSettings:
-        arrays = sum(not has_one_antenna(stream) for stream in self.streams)
+        arrays = sum(stream.chains > 1 for stream in self.streams)
         by_doppler = arrays >= ARRAYS_FOR_DOPPLER if self.settings.by_doppler is None else self.settings.by_doppler
         directions = self.settings.directions or (12 if arrays else 5)
         return self.settings.model_copy(update={"directions": directions, "by_doppler": by_doppler})

@@ -15,7 +15,7 @@ from csi2pc_model.csi.packet import Stream
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.presets.fast.dataset import Stretch
 from csi2pc_model.presets.fast.echo import Echo
-from csi2pc_model.presets.fast.features import HISTORY
+from csi2pc_model.presets.fast.history import HISTORY
 from csi2pc_model.presets.fast.other_days import DAYS, day_matrices
 from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
 from csi2pc_model.runtime.runner import Array

@@ -10,7 +10,7 @@ from csi2pc_model.csi.alignment import unit
 from csi2pc_model.csi.streams import Trace
 from csi2pc_model.dataset.pairs import Pairs, spread_frames
 from csi2pc_model.dataset.sites import Site
-from csi2pc_model.presets.fast.echo import has_one_antenna, running_channel
+from csi2pc_model.presets.fast.echo import running_channel
 from csi2pc_model.presets.fast.settings import FastSettings
 
 CLIPS, CLIP_S = 150, 1.0
@@ -31,7 +31,8 @@ def _changes(
         for block in np.array_split(values, max(1, min(round(CLIP_S / BLOCK_S), len(values) // 2))):
             departure = channel.follow(block).reshape(len(block), -1)
             blinds.append(channel.blind)
-            changes.append(departure if has_one_antenna(stream) else departure - departure.mean(0))
+            # One antenna hears no angles, so it also goes by the shadows that people cast on the room's own paths.
+            changes.append(departure if stream.chains == 1 else departure - departure.mean(0))
             jumps.append(np.abs(np.diff(channel.wobble, axis=0)).ravel())
     # Along the channel itself there is nothing but the faults of gain control.
     blind = unit(np.mean(blinds, axis=0))
@@ -61,7 +62,7 @@ def _projection(changes: NDArray[np.complex64], tones: int, count: int) -> tuple
 def find_directions(site: Site, recordings: Sequence[Pairs], settings: FastSettings) -> dict[str, NDArray]:
     """The arrays that EchoReader needs of the site, and `noise`, the radio's own along each (receiver, direction)."""
     streams = recordings[0].streams
-    packet_values = max(stream.receive_count * stream.transmit_count * len(stream.tones) for stream in streams)
+    packet_values = max(stream.chains * len(stream.tones) for stream in streams)
     most_packets = max(8, MOST_VALUES // (CLIPS * packet_values))
     clips: list[list[Trace]] = [[] for _ in streams]
     for pairs, frame in spread_frames(recordings, CLIPS):

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from csi2pc_model.csi.blocks import BlockCutter
 from csi2pc_model.csi.packet import Stream
 from csi2pc_model.csi.resampling import means_between
 from csi2pc_model.csi.running_channel import RunningChannel
-from csi2pc_model.csi.streams import Trace, joined
+from csi2pc_model.csi.streams import Trace
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.runtime.runner import Array
@@ -25,34 +26,29 @@ class Token(NamedTuple):
 
 
 class Tokeniser:
-    """Cuts packets into tokens on a grid that starts at the first packet, however they are handed over.
-
-    A token is complete a slot and a half after its last packet was due, so that the same packet has reached every
-    receiver. The grid is set back to match: a token has just been completed whenever ten clouds a second are due.
-    """
+    """Cuts packets into tokens. One is ready a slot and a half after its last packet was due."""
 
     def __init__(self, settings: FastSettings) -> None:
-        self._slot_ns = round(1e9 / settings.rate_hz)
-        self._token_ns = self._slot_ns * settings.token_slots
-        self._next_ns: int | None = None
-        self._waiting: Sequence[Trace] = []
+        slot_ns = round(1e9 / settings.rate_hz)
+        self._half_slot_ns = slot_ns // 2
+        self._cutter = BlockCutter(slot_ns * settings.token_slots, wait_ns=slot_ns, early_ns=5 * slot_ns // 2)
 
     def tokens(self, traces: Sequence[Trace], end_ns: int) -> Iterator[Token]:
-        if self._next_ns is None:
-            self._next_ns = int(traces[0].stamps[0]) + self._token_ns - 3 * self._slot_ns
-            self._waiting = traces
-        else:
-            self._waiting = [joined(old, new) for old, new in zip(self._waiting, traces, strict=True)]
-        while self._next_ns + 3 * self._slot_ns // 2 <= end_ns:
-            stamp_ns, self._next_ns = self._next_ns, self._next_ns + self._token_ns
-            halves = [trace.split(stamp_ns + self._slot_ns // 2) for trace in self._waiting]
-            self._waiting = [later for _, later in halves]
-            yield Token(stamp_ns, [due for due, _ in halves])
+        for block in self._cutter.blocks(traces, end_ns):
+            yield Token(block.end_ns - self._half_slot_ns, block.traces)
 
 
-def has_one_antenna(stream: Stream) -> bool:
-    """Such a receiver hears no angles, so it also goes by the shadows that people cast on the room's own paths."""
-    return stream.receive_count * stream.transmit_count == 1
+def site_distances(sites: Sequence[Site], traces: Sequence[Trace]) -> Array:
+    """From each site's channels. It is a geometric mean, since a receiver in a fade changes far more than the rest."""
+    distances = []
+    for site in sites:
+        gaps = [
+            np.square(np.abs(channel.aligned(trace).mean(0) - channel.reference)).sum()
+            for channel, trace in zip(site.channels, traces, strict=True)
+            if len(trace.stamps)
+        ]
+        distances.append(np.exp(np.log(np.add(gaps, 1e-9)).mean()) if gaps else 1.0)
+    return np.array(distances, np.float32)
 
 
 def running_channel(
@@ -111,5 +107,5 @@ class EchoReader:
     def read(self, token: Token) -> tuple[Echo, Array]:
         """The token's echo (receiver, direction, slot), and how far each receiver's channel is from the site's."""
         parts = zip(self.receivers, token.traces, strict=True)
-        echo = np.stack([receiver.read(trace, token.stamp_ns) for receiver, trace in parts])
+        echo = np.array([receiver.read(trace, token.stamp_ns) for receiver, trace in parts])
         return echo, np.array([receiver.channel.mismatch for receiver in self.receivers], np.float32)

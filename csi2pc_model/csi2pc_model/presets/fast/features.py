@@ -8,16 +8,13 @@ They tell it which delay and angle each movement has, which the fingerprints do 
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from csi2pc_model.presets.fast.echo import Echo
+from csi2pc_model.presets.fast.history import HISTORY, PAIR_TOKENS, EchoHistory, windows
 from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.runtime.runner import Array
 
-HISTORY = 20  # tokens that one token's features are made from, itself included
 BINS = 32  # of a spectrum, which is over as many slots
-TAPER = np.hanning(BINS + 2)[1:-1].astype(np.float32) ** 0.75
 LASTING = BINS + 3  # of a receiver's features come first, and outlast a change of the room
 STRONGEST = 7  # directions, whose covariances are given
 MOTION_TOKENS = 5
@@ -34,52 +31,49 @@ def flat(hermitian: Echo) -> Array:
     return (hermitian.real + hermitian.imag).reshape(*hermitian.shape[:-2], -1)
 
 
-def with_history(echo: Echo, token_slots: int) -> Echo:
-    """The start of a run, with a past in which nothing changed."""
-    return np.concatenate([np.repeat(echo[..., :1], (HISTORY - 1) * token_slots, axis=-1), echo], axis=-1)
+def _spectrum_matrix() -> Echo:
+    """(slot, bin): takes out a window's mean, tapers it and transforms it, so that noise keeps its power."""
+    taper = np.hanning(BINS + 2)[1:-1] ** 0.75
+    tapering = np.diag(taper) - np.outer(taper, taper) / taper.sum()
+    return (np.fft.fft(tapering) / np.linalg.norm(taper)).astype(np.complex64)
+
+
+SPECTRUM = _spectrum_matrix()
 
 
 def _spectra(echo: Echo, token_slots: int) -> Array:
-    """(..., receiver, direction, slot) -> (..., token, receiver, bin): log power over the noise."""
-    windows = sliding_window_view(echo[..., HISTORY * token_slots - BINS :], BINS, axis=-1)[..., ::token_slots, :]
-    windows = windows * TAPER
-    windows -= windows.sum(-1, keepdims=True) * (TAPER / TAPER.sum())
-    spectra = fft.fft(windows, overwrite_x=True)
-    power = (np.square(spectra.real) + np.square(spectra.imag)).mean(-3) / np.square(TAPER).sum()
-    return np.log1p(np.maximum(power, 0.5)).swapaxes(-2, -3)  # the floor makes a quieter radio look the same
+    """(receiver, direction, slot) -> (receiver, token, bin): log power over the noise."""
+    slots = windows(echo[..., HISTORY * token_slots - BINS :], BINS, token_slots)
+    spectra = (slots.reshape(-1, BINS) @ SPECTRUM).reshape(slots.shape)
+    power = np.square(np.abs(spectra)).sum(1) / echo.shape[1]
+    return np.log1p(np.maximum(power, 0.5))  # the floor makes a quieter radio look the same
 
 
-def _covariances(echo: Echo, token_slots: int) -> list[Array]:
-    """Each (token, receiver, value). The second is one slot apart, which shows the way that a path's length changes."""
-    tokens = np.moveaxis(echo[:, :STRONGEST].reshape(len(echo), -1, echo.shape[2] // token_slots, token_slots), 2, 0)
-    means, directions = tokens[HISTORY - 2 :].mean(-1, keepdims=True), tokens.shape[2]
-    change = tokens[HISTORY - 1 :] - (means[1:] + means[:-1]) / 2
-    conjugate = change.conj().mT * np.float32(1 / token_slots)
+def _covariances(change: Echo) -> list[Array]:
+    """Each (receiver, token, value). The second is one slot apart, which shows the way that a path's length changes."""
+    directions, slots = change.shape[2:]
+    conjugate = change.conj().mT / slots
     at_once, lagged = flat(change @ conjugate), change[..., 1:] @ conjugate[..., :-1, :]
-    scale = 1 / (np.maximum(at_once[..., :: directions + 1].mean(-1, keepdims=True), 0.5) + 1)
+    power = at_once[..., :: directions + 1].sum(-1, keepdims=True) / directions
+    scale = 1 / (np.maximum(power, 0.5) + 1)
     return [at_once * scale, flat(1j * (lagged - lagged.conj().mT)) * scale]
 
 
-def token_features(echo: Echo, mismatch: Array, settings: FastSettings) -> Array:
-    """(token, receiver, feature), for each token that has its whole history in `echo`.
-
-    `echo` is (receiver, direction, slot), in units of the noise, and `mismatch` is (token, receiver).
-    """
-    token_slots = settings.token_slots
-    spectra = _spectra(echo, token_slots)
-    level = spectra.mean(-1, keepdims=True)
+def token_features(history: EchoHistory, mismatch: Array, settings: FastSettings) -> Array:
+    """(token, receiver, feature). `mismatch` is (token, receiver)."""
+    spectra = _spectra(history.echo, settings.token_slots)
+    level = spectra.sum(-1, keepdims=True) / BINS
     # From token to token, the echo shows whether anyone breathes.
-    means = echo.reshape(*echo.shape[:-1], -1, token_slots).mean(-1)
-    sway = sliding_window_view(means, HISTORY, axis=-1).var(-1).mean(1).T[..., None]
+    sway = np.vecdot(history.sway, history.sway).real.sum(-1, keepdims=True) / (HISTORY * history.echo.shape[1])
     columns = [
         spectra - level,
         level - 1,
         np.log(sway + 0.2) / 2,
-        np.log(mismatch[..., None] + 0.02) / 2 + 1,  # tells the network how far to trust the fingerprints
+        np.log(mismatch.T[..., None] + 0.02) / 2 + 1,  # tells the network how far to trust the fingerprints
     ]
     if not settings.by_doppler:
-        columns += _covariances(echo, token_slots)
-    return np.concatenate(columns, axis=-1)
+        columns += _covariances(history.change[:, PAIR_TOKENS - 1 :, :STRONGEST])
+    return np.concatenate(columns, axis=-1).swapaxes(0, 1)
 
 
 def motion(echo: Echo) -> Array:
@@ -87,6 +81,6 @@ def motion(echo: Echo) -> Array:
 
     Noise is new in each packet, so it drops out of a product of slots that are apart, however strong it is.
     """
-    change = echo - echo.mean(-1, keepdims=True)
+    change = echo - echo.sum(-1, keepdims=True) / echo.shape[-1]
     products = np.vecdot(change[..., :-MOTION_LAG], change[..., MOTION_LAG:]).sum(-1)
     return np.abs(products).sum(-1) / change.shape[-1]

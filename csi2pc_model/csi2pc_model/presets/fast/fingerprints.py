@@ -12,21 +12,21 @@ much better it explains the echo than the covariance of the whole room does. The
 """
 
 import math
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.presets.fast.echo import Echo
-from csi2pc_model.presets.fast.features import HISTORY, flat
+from csi2pc_model.presets.fast.features import flat
+from csi2pc_model.presets.fast.history import PAIR_TOKENS, EchoHistory
 from csi2pc_model.runtime.runner import Array
 
 CHANGE, SWAY, SHADOW = range(3)  # the first views
 ANCHOR = 8.0  # an extra direction of this constant size makes a covariance hold the mean too
-PAIR_TOKENS = 5  # two people take longer to tell apart
-PAIR_WEIGHT = 2.0  # of their likelihood, which rests on more tokens
+PAIR_WEIGHT = 2.0  # of two people's likelihood, which rests on more tokens
 HALVING_MISMATCH = 0.1  # a receiver whose channel has changed by this much counts half
 BLIND_SIZE = 5.0  # of the uncertainty along a blind direction, against a fingerprint's usual size
 
@@ -34,13 +34,29 @@ BLIND_SIZE = 5.0  # of the uncertainty along a blind direction, against a finger
 class Covariances(NamedTuple):
     """Each is (receiver, token, direction * direction), and has a trace near 1 unless the echo is faint."""
 
-    change: Array
+    changes: Array  # with PAIR_TOKENS - 1 earlier tokens first
     sway: Array
     shadow: Array
-    lasting_change: Array  # the sum of the last PAIR_TOKENS changes, so its trace is that many times larger
 
-    def part(self, tokens: slice) -> "Covariances":
-        return Covariances(*(view[:, tokens] for view in self))
+    @classmethod
+    def of(cls, history: EchoHistory) -> Self:
+        receivers, tokens, _, slots = history.tokens.shape
+        anchor = np.full((receivers, tokens, 1, slots), ANCHOR, np.complex64)
+        anchored = np.concatenate([history.tokens, anchor], 2)
+        return cls(_covariance(history.change), _covariance(history.sway), _covariance(anchored))
+
+    @property
+    def change(self) -> Array:
+        return self.changes[:, PAIR_TOKENS - 1 :]
+
+    def lasting_change(self) -> Array:
+        """The sum of each token's last PAIR_TOKENS changes."""
+        count = self.sway.shape[1]
+        return np.add.reduce([self.changes[:, start : start + count] for start in range(PAIR_TOKENS)])
+
+    def part(self, start: int, end: int) -> "Covariances":
+        changes = self.changes[:, start : end + PAIR_TOKENS - 1]
+        return Covariances(changes, self.sway[:, start:end], self.shadow[:, start:end])
 
 
 def unflat(values: Array) -> Echo:
@@ -50,29 +66,13 @@ def unflat(values: Array) -> Echo:
 
 
 def _covariance(samples: Echo) -> Array:
-    """(..., direction, sample) -> (..., direction * direction), in real products, which are the quicker."""
-    real, imaginary = samples.real, samples.imag
-    left, right = np.concatenate([real + imaginary, imaginary - real], -1), np.concatenate([real, imaginary], -1)
+    """(..., direction, sample) -> (..., direction * direction), as `flat` gives it."""
     directions, count = samples.shape[-2:]
+    # Real plus imaginary of a * conj(b) is the real part of (1 - i) a * conj(b): one product of real matrices.
+    left, right = (samples * (1 - 1j)).view(np.float32), samples.view(np.float32)
     covariance = (left @ right.mT).reshape(*samples.shape[:-2], -1)
-    covariance *= 1 / (covariance[..., :: directions + 1].sum(-1, keepdims=True) + np.float32(directions * count))
+    covariance *= 1 / (covariance[..., :: directions + 1].sum(-1, keepdims=True) + directions * count)
     return covariance
-
-
-def covariances(echo: Echo, token_slots: int) -> Covariances:
-    """For each token that has its whole history in `echo` (receiver, direction, slot)."""
-    tokens = echo.reshape(*echo.shape[:2], -1, token_slots).swapaxes(1, 2)  # (receiver, token, direction, slot)
-    means, first = tokens.mean(-1), HISTORY - PAIR_TOKENS
-    change = _covariance(tokens[:, first:] - (means[:, first:] + means[:, first - 1 : -1])[..., None] / 2)
-    count = change.shape[1] - PAIR_TOKENS + 1
-    lately = sliding_window_view(means, HISTORY, axis=1)
-    newest = tokens[:, -count:]
-    return Covariances(
-        change[:, -count:],
-        _covariance(lately - lately.mean(-1, keepdims=True)),
-        _covariance(np.concatenate([newest, np.full_like(newest[:, :, :1], ANCHOR)], 2)),
-        sliding_window_view(change, count, axis=1).swapaxes(2, 3).sum(1),
-    )
 
 
 def _log_ratios(covariance: Array, inverses: Array, weights: Array) -> Array:
@@ -94,6 +94,13 @@ def _ignoring(inverses: Array, blind: Echo) -> Array:
         matrices -= product[:, :, None] * product[:, None].conj() / growth
         determinants *= growth
     return flat(matrices * determinants ** (1 / max(used, 1))).T
+
+
+@cache
+def _places_of_pairs(count: int) -> list[NDArray[np.intp]]:
+    """The second place of each pair, and the first."""
+    firsts, seconds = np.triu_indices(count)
+    return [seconds, firsts]
 
 
 class Fingerprints(NamedTuple):
@@ -118,32 +125,28 @@ class Fingerprints(NamedTuple):
         change, pairs = (np.stack(list(map(_ignoring, inverses, blind))) for inverses in (self.change, self.pairs))
         return self._replace(change=change, pairs=pairs)
 
-    def shadow_misfit(self, echo: Covariances, place: int) -> float:
-        """How far the newest token's shadow is from that place's: about 0 if it is like those of training.
-
-        The fits cannot tell this, since they only compare one place with another.
-        """
-        shadows, inverses = echo.shadow[:, -1], self.shadow[..., place]
+    def shadow_inverse(self, place: int) -> Array:
+        """(receiver, direction * direction): that place's, scaled so that its covariance gives its own trace."""
+        inverses = self.shadow[..., place]
         eigenvalues = np.linalg.eigvalsh(unflat(inverses))
         used = eigenvalues > 1e-6 * eigenvalues[:, -1:]
-        usual = used.sum(1) / (used / np.where(used, eigenvalues, 1)).sum(1)
-        traces = shadows[:, :: eigenvalues.shape[1] + 1].sum(1)
-        return float(np.log(np.vecdot(shadows, inverses) / (traces * usual)).mean())
+        traces = (used / np.where(used, eigenvalues, 1)).sum(1)  # of the covariances
+        return inverses * (traces / used.sum(1))[:, None]
 
     def fits(self, echo: Covariances, mismatch: Array) -> Array:
         """(token, view, place): the log likelihood ratio of each place. `mismatch` is (token, receiver)."""
         trust = 1 / (1 + mismatch / HALVING_MISMATCH)
-        weights = self.directions * trust / np.sqrt(trust.mean(1, keepdims=True))
+        weights = self.directions * trust / np.sqrt(trust.sum(1, keepdims=True) / trust.shape[1])
         views = [
             _log_ratios(echo.change, self.change, weights),
             _log_ratios(echo.sway, self.change, weights),
             _log_ratios(echo.shadow, self.shadow, weights),
         ]
         if len(self.pair_numbers):
-            together = _log_ratios(echo.lasting_change, self.pairs, weights)
+            together = _log_ratios(echo.lasting_change(), self.pairs, weights)
             together -= together[:, self.pair_numbers.diagonal()].max(1, keepdims=True)  # against one person
-            firsts, seconds = np.triu_indices(len(self.pair_numbers))
             best = together.argmax(1)
-            for other in (seconds[best], firsts[best]):
-                views.append(PAIR_WEIGHT * np.take_along_axis(together, self.pair_numbers[other], 1) @ self.spreading)
-        return np.stack(views, 1)
+            for places_of_pairs in _places_of_pairs(len(self.pair_numbers)):
+                with_other = np.take_along_axis(together, self.pair_numbers[places_of_pairs[best]], 1)
+                views.append(PAIR_WEIGHT * with_other @ self.spreading)
+        return np.array(views).swapaxes(0, 1)

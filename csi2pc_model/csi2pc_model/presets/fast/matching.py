@@ -1,13 +1,15 @@
 """Fits a running model's echo to the fingerprints, and keeps those usable when the room changes."""
 
+import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from csi2pc_model.csi.packet import Stream
 from csi2pc_model.dataset.sites import Site
-from csi2pc_model.presets.fast.echo import Echo, ReceiverEcho
-from csi2pc_model.presets.fast.fingerprints import SHADOW, Fingerprints, covariances
+from csi2pc_model.presets.fast.echo import ReceiverEcho
+from csi2pc_model.presets.fast.fingerprints import SHADOW, Covariances, Fingerprints
 from csi2pc_model.presets.fast.realignment import Realignment
 from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.runtime.runner import Array
@@ -15,8 +17,7 @@ from csi2pc_model.runtime.runner import Array
 BLIND_EVERY_S = 1.0
 BLIND_SHIFT = 0.1  # of a unit vector; a smaller one is not worth new fingerprints
 SPOILING_MISMATCH = 0.15  # at which the fits count half, until the receivers are realigned
-AROUND_M, EDGE_M = 0.8, 0.15
-SETTLED_EVERY = 4  # tokens: after that, one in so many keeps them so
+SETTLED_EVERY = 4  # tokens of walking; once realigned, the search goes on only this often
 
 
 class Matcher:
@@ -25,41 +26,41 @@ class Matcher:
     ) -> None:
         self._receivers, self._streams, self._settings = receivers, streams, settings
         self._places = site.learned["places"]
+        self._squares = np.square(self._places).sum(1)
         self._fingerprints = self._stored = Fingerprints.of(site)
+        self._shadow_inverse = cache(self._stored.shadow_inverse)
         self._blind = [np.zeros((), np.complex64)] * len(receivers)
         self._realignments: list[Realignment] = []
-        self._changed = False
         self._tokens = self._walked = self._rounds = 0
 
     @property
     def realigned(self) -> bool:
         return bool(self._realignments) and all(realignment.settled for realignment in self._realignments)
 
-    def fits(self, echo: Echo, mismatch: Array) -> Array:
-        """(view, place), for the newest token of `echo`."""
+    def fits(self, echo: Covariances, mismatch: Array, changed: bool) -> Array:
+        """(view, place), for an echo of one token. `changed` says that the room has."""
         self._tokens += 1
         if self._tokens % self._settings.tokens_in(BLIND_EVERY_S) == 0:
             self._follow_the_channels()
-        self._newest = covariances(echo, self._settings.token_slots)
-        fits = self._fingerprints.fits(self._newest, mismatch[None])[0]
-        if self._changed:
+        fits = self._fingerprints.fits(echo, mismatch[None])[0]
+        if changed:
             fits[SHADOW] = 0  # shadows are of the old paths
         if self._realignments and not self.realigned:
             fits /= 1 + (mismatch.mean() / SPOILING_MISMATCH) ** 2
         return fits
 
-    def shadow_misfit(self, walker: Array) -> float:
-        """Of the newest token, for a lone walker at this xy."""
-        return self._stored.shadow_misfit(self._newest, self._nearest_place(walker))
+    def shadow_misfit(self, echo: Covariances, walker: Sequence[float]) -> float:
+        """How far a token's shadow is from that of a lone walker at this xy: about 0 if it is as in training.
 
-    def is_at_the_edge(self, walker: Array) -> bool:
-        """Whether the places around this xy lie mostly to one side of it."""
-        offsets = self._places - walker
-        around = offsets[np.square(offsets).sum(1) < AROUND_M**2]
-        return not len(around) or bool(np.linalg.norm(around.mean(0)) > EDGE_M)
+        The fits cannot tell this, since they only compare one place with another.
+        """
+        shadows = echo.shadow[:, -1]
+        traces = shadows[:, :: math.isqrt(shadows.shape[1]) + 1].sum(1)
+        misfits = np.log(np.vecdot(shadows, self._shadow_inverse(self._nearest_place(walker))) / traces)
+        return float(misfits.sum()) / len(misfits)
 
-    def _nearest_place(self, walker: Array) -> int:
-        return int(np.square(self._places - walker).sum(1).argmin())
+    def _nearest_place(self, walker: Sequence[float]) -> int:
+        return int((self._squares - self._places @ (2 * np.array(walker, np.float32))).argmin())
 
     def _follow_the_channels(self) -> None:
         """Once a channel has changed, a packet's gain hides another part of the echo than it did in training."""
@@ -67,9 +68,8 @@ class Matcher:
         if max(np.linalg.norm(new - old) for new, old in zip(blind, self._blind, strict=True)) > BLIND_SHIFT:
             self._blind, self._fingerprints = blind, self._stored.ignoring(blind)
 
-    def realign(self, changed: bool, walkers: Array) -> None:
-        """`walkers` is (person, xy). Only by Doppler shifts are their places known without the fingerprints."""
-        self._changed = changed
+    def realign(self, changed: bool, walkers: Sequence[Sequence[float]]) -> None:
+        """`walkers` are xy places. Only by Doppler shifts are those known without the fingerprints."""
         if not changed or not self._settings.by_doppler:
             for receiver in self._receivers[: len(self._realignments)]:
                 receiver.turn_by(None)

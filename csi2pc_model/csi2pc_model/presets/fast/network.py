@@ -34,6 +34,11 @@ class People(NamedTuple):
     residual: Tensor  # from the track to this token's detection
 
 
+def _at(site: Tensor, of_sites: Tensor) -> Tensor:
+    """(site, ...) -> (batch, ...). A lone site's is left to broadcast, which makes it a constant of the graph."""
+    return of_sites if len(of_sites) == 1 else of_sites[site]
+
+
 class Layer(nn.Module):
     """Pre-norm attention from x to recent tokens, then a feed-forward block."""
 
@@ -102,8 +107,7 @@ class FastNetwork(nn.Module):
 
         Gives the detections, whose places are about the site's centre, and the next `past` and `rhythm`.
         """
-        weights = self.site_weights[0] if len(self.site_weights) == 1 else self.site_weights[site]
-        places = self.places[site]
+        weights, places = _at(site, self.site_weights), _at(site, self.places)
         best = best_fits(fits)
         with torch.autocast(fits.device.type, enabled=False):  # half precision would blur places by centimetres
             tokens = torch.cat([features.flatten(2), best, self.summary(fits, places)], 2)
@@ -130,13 +134,14 @@ class FastNetwork(nn.Module):
         """The people, each in their own place along the person axis, and the next `tracks`."""
         descriptions, velocity, residual, tracks = self.tracker(detections, tracks)
         presence, place, scatter, posture, axis, code = descriptions.split(list(DESCRIPTION.values()), 3)
-        place = place + self.centres[site][:, None, None, :2]
+        place = place + _at(site, self.centres)[:, None, None, :2]
         return People(presence, place, scatter, posture, axis, code, velocity, residual), tracks
 
     def fit_at(self, place: Tensor, fits: Tensor, site: Tensor) -> Tensor:
         """place (batch, token, person, xy) -> (batch, token, person): how well the echo's change fits there."""
-        places = self.places[site] + self.centres[site][:, None, :2]
-        nearest = (place[:, :, :, None] - places[:, None, None]).square().sum(4).argmin(3)
+        places = _at(site, self.places) + _at(site, self.centres)[:, None, :2]
+        # The squared distance, less the part that is the same for every place.
+        nearest = (places.square().sum(2)[:, None, None] - place @ (2 * places.transpose(1, 2))[:, None]).argmin(3)
         return fits[:, :, CHANGE].gather(2, nearest)
 
     def _bias(self, tokens: int) -> Tensor:
@@ -151,13 +156,13 @@ class FastNetwork(nn.Module):
         """One token, with features (batch, receiver, feature) and fits (batch, view, place).
 
         Gives points (batch, person * point, xyz and confidence), people (batch, person, column) in the columns that
-        predictor.py names, and the next `past`, `rhythm` and `tracks`.
+        people.py names, and the next `past`, `rhythm` and `tracks`.
         """
         detections, past, rhythm = self.detect(features[:, None], fits[:, None], site, past, rhythm)
         over_time, tracks = self.follow(detections, site, tracks)
         people = People(*(part[:, 0] for part in over_time))
         confidence = people.presence.sigmoid()
-        feet = torch.cat([people.place, self.centres[site][:, None, 2:].expand_as(confidence)], 2)
+        feet = torch.cat([people.place, _at(site, self.centres)[:, None, 2:].expand_as(confidence)], 2)
         bodies = self.body(people.posture.argmax(2), people.axis, people.code) + feet[:, :, None]
         points = torch.cat([bodies, confidence[:, :, None].expand(-1, -1, bodies.shape[2], -1)], 3).flatten(1, 2)
 

@@ -24,7 +24,7 @@ LEAKAGE = 0.2  # from each direction into the others
 def _day_matrix(
     projection: NDArray[np.complex64], stream: Stream, change: float, rng: np.random.Generator
 ) -> NDArray[np.complex128]:
-    chains, tones = stream.receive_count * stream.transmit_count, np.array(stream.tones)
+    chains, tones = stream.chains, np.array(stream.tones)
     phases = rng.normal(0, CHAIN_PHASE, (chains, 1)) + rng.normal(0, DELAY) * tones / (tones.std() or 1)
     factors = np.exp(change * (rng.normal(0, CHAIN_GAIN, (chains, 1)) + 1j * phases)).ravel()
     # The directions are orthogonal, so this undoes the projection, applies the factors, and projects again.

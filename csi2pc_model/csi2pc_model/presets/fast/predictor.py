@@ -1,7 +1,6 @@
 """A running `fast` model: it steps the network once a token, and turns its answers into tracks and a cloud."""
 
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 
@@ -10,18 +9,17 @@ from csi2pc_model.csi.streams import Trace
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.presets.common.prediction import Prediction, Track
 from csi2pc_model.presets.common.tracking import Follower
-from csi2pc_model.presets.fast.arrivals import APART_M, Arrivals
-from csi2pc_model.presets.fast.echo import Echo, EchoReader, Token, Tokeniser
-from csi2pc_model.presets.fast.features import MOTION_TOKENS, feature_count, motion, token_features, with_history
+from csi2pc_model.presets.fast.arrivals import Arrivals
+from csi2pc_model.presets.fast.echo import Echo, EchoReader, Token, Tokeniser, site_distances
+from csi2pc_model.presets.fast.features import MOTION_TOKENS, feature_count, motion, token_features
+from csi2pc_model.presets.fast.fingerprints import Covariances
+from csi2pc_model.presets.fast.history import EchoHistory, with_history
 from csi2pc_model.presets.fast.matching import Matcher
-from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
+from csi2pc_model.presets.fast.outside import OutsideWatch
+from csi2pc_model.presets.fast.people import Person, parted
+from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.presets.fast.trust import Trust
 from csi2pc_model.runtime.runner import Array, Arrays, Runner
-from csi2pc_model.truth.posture import POSTURES
-
-# The columns of the network's output `people`.
-CONFIDENCE, PLACE, VELOCITY, COVARIANCE, SURPRISE, CROWDED = 0, slice(1, 3), slice(3, 5), slice(5, 9), 9, 10
-POSTURE, FIT = slice(11, 14), 14
 
 HEIGHT_ERROR_M = 0.2  # the height is the drawn body's, and is not measured
 SITE_EVERY_S, NEARER_SITE = 1.0, 0.4
@@ -31,22 +29,6 @@ def blank_inputs(settings: FastSettings, receivers: int) -> Arrays:
     features = np.zeros((receivers, feature_count(settings)), np.float32)
     fits = np.zeros((settings.views, settings.places), np.float32)
     return [features, fits, np.zeros((), np.int64), *(np.zeros(shape, np.float32) for shape in settings.state_shapes)]
-
-
-def _parting_shifts(places: Array, covariances: Array) -> Array:
-    """(person, xy): moves people apart whose tracks have run together, and the less certain one further.
-
-    Mixed echoes draw two tracks toward each other, so people who seem to touch are nearly always further apart.
-    """
-    shifts = np.zeros_like(places)
-    variances = covariances[:, 0] + covariances[:, 3] + 1e-9
-    for first, second in combinations(range(len(places)), 2):
-        gap = places[second] - places[first]
-        lacking = gap * max(APART_M / (float(np.linalg.norm(gap)) + 1e-6) - 1, 0)
-        share = variances[first] / (variances[first] + variances[second])
-        shifts[first] -= share * lacking
-        shifts[second] += (1 - share) * lacking
-    return shifts
 
 
 class SiteRun:
@@ -63,51 +45,53 @@ class SiteRun:
         self.inputs = blank_inputs(settings, len(streams))
         self._state = self.inputs[3:]
         self._matcher = Matcher(site, self._reader.receivers, streams, settings)
-        self.bodies = np.zeros((0, settings.body_points, 4), np.float32)  # of the people who are drawn
-        self.people = np.zeros((0, FIT + 1), np.float32)
         self._arrivals = Arrivals(site.learned["entrances"], settings)
+        self._outside = OutsideWatch(site.learned["places"], settings)
+        self.people: list[Person] = []  # who are drawn
+        self.bodies: list[Array] = []  # each (point, xyz), about the person's place
+        self.outside_m = 0.0
 
     def step(self, token: Token) -> None:
+        history, mismatch, moved = self._read(token)
+        covariances = Covariances.of(history)
+        features = token_features(history, mismatch[None], self._settings)[0]
+        fits = self._matcher.fits(covariances, mismatch, self.trust.changed)
+        self.inputs = [features, fits, np.array(self.number), *self._state]
+        points, rows, *self._state = self._runner(*self.inputs)
+
+        tracks = [Person(*row) for row in rows.tolist()]
+        for forgotten in self._arrivals.update(tracks, moved):
+            self._state[-1][forgotten] = 0
+        drawn = sorted(self._arrivals.believed)
+        bodies = points.reshape(len(tracks), -1, 4)[..., :3]
+        self.bodies = [bodies[track] - np.array([*tracks[track].place, 0], np.float32) for track in drawn]
+        self.people = parted([tracks[track] for track in drawn])
+        self.trust.update(mismatch.tolist(), self.people, tracks[0].crowded)
+        self._learn_from_walkers(covariances)
+
+    def _read(self, token: Token) -> tuple[EchoHistory, Array, float]:
+        """The token's echo, each receiver's mismatch, and the motion against a faint walker's."""
         slots = self._settings.token_slots
         echo, mismatch = self._reader.read(token)
-        self._echo = (
-            with_history(echo, slots) if self._echo is None else np.concatenate([self._echo[..., slots:], echo], 2)
-        )
+        if self._echo is None:
+            self._echo = with_history(echo, slots)
+        else:
+            self._echo = np.concatenate([self._echo[..., slots:], echo], 2)
         self._heard = min(self._heard + 1, MOTION_TOKENS)
-        moved = float(motion(self._echo[..., -self._heard * slots :]) / self.site.learned["walking_motion"][0])
-        features = token_features(self._echo, mismatch[None], self._settings)[0]
-        self.inputs = [features, self._matcher.fits(self._echo, mismatch), np.array(self.number), *self._state]
-        points, people, *self._state = self._runner(*self.inputs)
+        moved = motion(self._echo[..., -self._heard * slots :]) / self.site.learned["walking_motion"][0]
+        return EchoHistory.of(self._echo, slots), mismatch, float(moved)
 
-        speeds = np.linalg.norm(people[:, VELOCITY], axis=1)
-        forgotten = self._arrivals.update(people[:, CONFIDENCE], people[:, PLACE], speeds, moved)
-        self._state[-1][forgotten] = 0
-        drawn = self._arrivals.believed
-        self.bodies, self.people = points.reshape(len(people), -1, 4)[drawn], people[drawn]
-        shifts = _parting_shifts(self.people[:, PLACE], self.people[:, COVARIANCE])
-        self.people[:, PLACE] += shifts
-        self.bodies[..., :2] += shifts[:, None]
-        walking = speeds[drawn] > WALKING_M_S
-        self.trust.update(mismatch, self.people[:, SURPRISE], self.people[:, FIT], walking, float(people[0, CROWDED]))
-        if len(walking) != 1 or self.trust.changed:
-            self.trust.forget_outside()
-        elif walking[0]:
-            place = self.people[0, PLACE]
-            self.trust.add_shadow(self._matcher.shadow_misfit(place), self._matcher.is_at_the_edge(place))
+    def _learn_from_walkers(self, covariances: Covariances) -> None:
+        """A lone walker shows whether they are outside the trained area or, in a changed room, how to realign."""
+        walkers = [person.place for person in self.people if person.walks]
+        if len(self.people) != 1 or self.trust.changed:
+            self.outside_m = 0.0
+        elif walkers:
+            self.outside_m = self._outside.error_m(walkers[0], self._matcher.shadow_misfit(covariances, walkers[0]))
         was_realigned = self._matcher.realigned
-        self._matcher.realign(self.trust.changed, self.people[walking, PLACE])
+        self._matcher.realign(self.trust.changed, walkers)
         if self._matcher.realigned and not was_realigned:
             self.trust.judge_again()
-
-
-def _distance(site: Site, traces: Sequence[Trace]) -> float:
-    """From the site's channels. It is a geometric mean, since one receiver in a fade changes far more than the rest."""
-    gaps = [
-        np.square(np.abs(channel.aligned(trace).mean(0) - channel.reference)).sum()
-        for channel, trace in zip(site.channels, traces, strict=True)
-        if len(trace.stamps)
-    ]
-    return float(np.exp(np.log(np.add(gaps, 1e-9)).mean())) if gaps else 1.0
 
 
 class FastPredictor:
@@ -129,7 +113,8 @@ class FastPredictor:
         for token in self._tokeniser.tokens(traces, end_ns):
             self._choose_site(token)
             self._run.step(token)
-            followed = self._follower.follow(list(np.pad(self._run.people[:, PLACE], ((0, 0), (0, 1)))), token.stamp_ns)
+            places = [np.array([*person.place, 0], np.float32) for person in self._run.people]
+            followed = self._follower.follow(places, token.stamp_ns)
             self._ids, self._token_ns = [person.id for person in followed], token.stamp_ns
 
     def _choose_site(self, token: Token) -> None:
@@ -138,7 +123,7 @@ class FastPredictor:
         A person may block a path during one look, and moved furniture may make two sites about as near.
         """
         if len(self._sites) > 1 and self._tokens % self._settings.tokens_in(SITE_EVERY_S) == 0:
-            distances = np.array([_distance(site, token.traces) for site in self._sites])
+            distances = site_distances(self._sites, token.traces)
             if self._tokens:
                 distances[self._run.number] *= NEARER_SITE
             before, self._nearest = self._nearest, int(distances.argmin())
@@ -153,16 +138,17 @@ class FastPredictor:
         """People are moved on from the last token to the newest packet."""
         run, ahead_s = self._run, (self._end_ns - self._token_ns) / 1e9
         tracks, bodies = [], []
-        for person_id, row, body in zip(self._ids, run.people, run.bodies, strict=True):
-            velocity = np.append(row[VELOCITY], np.float32(0))
-            covariance = np.diag(np.array([0, 0, HEIGHT_ERROR_M**2], np.float32))
-            covariance[:2, :2] = run.trust.widened(row[COVARIANCE].reshape(2, 2))
-            posture = POSTURES[row[POSTURE].argmax()]
-            place = np.append(row[PLACE], body[:, 2].mean()) + velocity * ahead_s
-            tracks.append(Track(person_id, place, velocity, covariance, float(row[CONFIDENCE]), posture))
-            bodies.append(body[:, :3] + velocity * ahead_s)
-        room = run.site.learned["drawn_room"][: self._settings.points - len(bodies) * self._settings.body_points]
-        moving = np.concatenate([np.zeros(len(room), np.float32), run.bodies[..., 3].ravel()])
-        return Prediction(
-            np.concatenate([room, *bodies]), moving, tracks, run.number, run.trust.novelty, run.trust.doubt
-        )
+        for person_id, person, body in zip(self._ids, run.people, run.bodies, strict=True):
+            x, y = person.x + person.vx * ahead_s, person.y + person.vy * ahead_s
+            place = np.array([x, y, body[:, 2].sum() / len(body)], np.float32)
+            velocity = np.array([person.vx, person.vy, 0], np.float32)
+            xx, xy, yy = run.trust.covariance(person, run.outside_m)
+            covariance = np.array([[xx, xy, 0], [xy, yy, 0], [0, 0, HEIGHT_ERROR_M**2]], np.float32)
+            tracks.append(Track(person_id, place, velocity, covariance, person.confidence, person.posture))
+            bodies.append(body + np.array([x, y, 0], np.float32))
+        body_points = self._settings.body_points
+        room = run.site.learned["drawn_room"][: self._settings.points - len(bodies) * body_points]
+        confidences = np.array([0, *(person.confidence for person in run.people)], np.float32)
+        moving = confidences.repeat([len(room), *[body_points] * len(bodies)])
+        cloud = np.concatenate([room, *bodies])
+        return Prediction(cloud, moving, tracks, run.number, run.trust.novelty, run.trust.doubt)

@@ -34,7 +34,7 @@ class Moment(NamedTuple):
 
 def _phase_patterns(stream: Stream) -> Array:
     """(constant, chain * tone): what a radian of each adds. The first chain's phase is left as it is."""
-    chains, tones = stream.receive_count * stream.transmit_count, np.array(stream.tones, np.float32)
+    chains, tones = stream.chains, np.array(stream.tones, np.float32)
     of_chains = np.repeat(np.eye(chains, dtype=np.float32)[1:], len(tones), axis=1)
     return np.vstack([of_chains, np.tile(tones / (tones.std() or 1), chains)])
 

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from csi2pc_model.presets.fast.dataset import Stretch
-from csi2pc_model.presets.fast.features import HISTORY, flat, with_history
-from csi2pc_model.presets.fast.fingerprints import Fingerprints, covariances, unflat
+from csi2pc_model.presets.fast.features import flat
+from csi2pc_model.presets.fast.fingerprints import Covariances, Fingerprints, unflat
+from csi2pc_model.presets.fast.history import HISTORY, EchoHistory, with_history
 from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
 from csi2pc_model.runtime.runner import Array
 from csi2pc_model.truth.fitting import spread_out
@@ -108,7 +109,7 @@ class Survey:
         for start, end in pairwise([*starts, len(folds)]):
             people, fold = stretch.people[start:end], folds[start]
             weights = _weights(people, self.places, self._settings.token_s)
-            views = covariances(echo[..., start * slots : (end + HISTORY - 1) * slots], slots)
+            views = Covariances.of(EchoHistory.of(echo[..., start * slots : (end + HISTORY - 1) * slots], slots))
             self._change[fold] += weights @ views.change
             self._shadow[fold] += weights @ views.shadow
 

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 from torch import Tensor, nn
 
-from csi2pc_model.dataset.sites import nearest_site
 from csi2pc_model.presets.common.task import TrainingData
 from csi2pc_model.presets.fast.augmentation import CLIP_TOKENS, Clip, Sampler
 from csi2pc_model.presets.fast.dataset import Stretch, read_stretches
 from csi2pc_model.presets.fast.disk import Disk
+from csi2pc_model.presets.fast.echo import site_distances
 from csi2pc_model.presets.fast.features import LASTING, feature_count, token_features
-from csi2pc_model.presets.fast.fingerprints import SHADOW, Fingerprints, covariances
+from csi2pc_model.presets.fast.fingerprints import SHADOW, Covariances, Fingerprints
+from csi2pc_model.presets.fast.history import EchoHistory
 from csi2pc_model.presets.fast.labels import LABEL
 from csi2pc_model.presets.fast.loss import SHAPE_EVERY, Batch, FastObjective
 from csi2pc_model.presets.fast.network import FastNetwork
@@ -96,7 +97,7 @@ class FastTask:
             self._fingerprints.append([Fingerprints._make(disk.keep(np.asarray(a)) for a in each) for each in by_fold])
             folds += survey.folds
         self._sampler = Sampler(stretches, folds, sites, streams, settings)
-        held_out = [(pairs, nearest_site(sites, pairs.window_at(-1, 3))) for pairs in data.validation]
+        held_out = [(pairs, int(site_distances(sites, pairs.window_at(-1, 3)).argmin())) for pairs in data.validation]
         self._validation = Validation(read_stretches(held_out, sites, settings), sites, settings)
 
     def optimiser(self) -> torch.optim.Optimizer:
@@ -110,9 +111,8 @@ class FastTask:
 
     def batch(self, step: int, rng: np.random.Generator) -> tuple[Tensor, ...]:
         clips = [self._sampler.draw(rng) for _ in range(self.settings.batch_size)]
-        features = np.stack([token_features(clip.echo, clip.mismatch, self.settings) for clip in clips])
+        features, fits = map(np.stack, zip(*(self._inputs(clip, rng) for clip in clips), strict=True))
         _disturb(features[..., LASTING:], rng)
-        fits = np.stack([self._fits(clip, rng) for clip in clips])
         people, known, crowded = map(np.stack, zip(*map(self._targets, clips), strict=True))
         moved = np.linalg.norm(people["velocity"], axis=3) > MOVING_M_S
         lately_moved = maximum_filter1d(moved, JUST_STOPPED_TOKENS, axis=1, origin=JUST_STOPPED_TOKENS // 2)
@@ -137,20 +137,19 @@ class FastTask:
             seen=floats(people["seen"]),
         )
 
-    def _fits(self, clip: Clip, rng: np.random.Generator) -> Array:
-        """With views left out now and then, so that the network can also do without each."""
-        views = covariances(clip.echo, self.settings.token_slots)
-        starts = [0, *np.flatnonzero(np.diff(clip.folds)) + 1, CLIP_TOKENS]
-        parts = [slice(start, end) for start, end in pairwise(starts)]
-        of_site = self._fingerprints[clip.site]
-        fits = np.concatenate(
-            [of_site[clip.folds[part.start]].fits(views.part(part), clip.mismatch[part]) for part in parts]
-        )
+    def _inputs(self, clip: Clip, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The features and the fits. Views are left out now and then, so that the network can do without each."""
+        history = EchoHistory.of(clip.echo, self.settings.token_slots)
+        views, parts = Covariances.of(history), []
+        for start, end in pairwise([0, *np.flatnonzero(np.diff(clip.folds)) + 1, CLIP_TOKENS]):
+            fingerprints = self._fingerprints[clip.site][clip.folds[start]]
+            parts.append(fingerprints.fits(views.part(start, end), clip.mismatch[start:end]))
+        fits = np.concatenate(parts)
         if rng.random() < self._sampler.hardening.without_fits:
             fits[:] = 0
         if rng.random() < (SHADOWLESS_ON_ANOTHER_DAY if clip.another_day else SHADOWLESS):
             fits[:, SHADOW] = 0
-        return fits
+        return token_features(history, clip.mismatch, self.settings), fits
 
     def _targets(self, clip: Clip) -> tuple[NDArray[np.void], NDArray[np.bool_], NDArray[np.integer]]:
         """The people in as many lanes as the network has, where they can be learnt, and whether they are too many."""

@@ -10,8 +10,9 @@ from scipy.spatial.distance import cdist
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.presets.common.prediction import CHI_SQUARE_95
 from csi2pc_model.presets.fast.dataset import Stretch
-from csi2pc_model.presets.fast.features import token_features, with_history
-from csi2pc_model.presets.fast.fingerprints import Fingerprints, covariances
+from csi2pc_model.presets.fast.features import token_features
+from csi2pc_model.presets.fast.fingerprints import Covariances, Fingerprints
+from csi2pc_model.presets.fast.history import EchoHistory, with_history
 from csi2pc_model.presets.fast.loss import FastObjective, squared_deviations
 from csi2pc_model.presets.fast.settings import WALKING_M_S, FastSettings
 from csi2pc_model.reporting import warn
@@ -32,10 +33,9 @@ class Validation:
         for stretch, start in pieces[:: tokens // (MOST_TOKENS + 1) + 1]:
             part, slots = slice(start, start + PIECE_TOKENS), settings.token_slots
             echo = with_history(stretch.echo[..., part.start * slots : part.stop * slots], slots)
-            features = torch.from_numpy(token_features(echo, stretch.mismatch[part], settings))
-            fits = torch.from_numpy(
-                Fingerprints.of(sites[stretch.site]).fits(covariances(echo, slots), stretch.mismatch[part])
-            )
+            history, mismatch = EchoHistory.of(echo, slots), stretch.mismatch[part]
+            features = torch.from_numpy(token_features(history, mismatch, settings))
+            fits = torch.from_numpy(Fingerprints.of(sites[stretch.site]).fits(Covariances.of(history), mismatch))
             self._pieces.append((features, fits, torch.tensor(stretch.site), stretch.known[part], stretch.people[part]))
         # On an empty room, the best weights would be those that have learnt to draw nobody.
         if sum(people["present"].any(1).sum() for *_, people in self._pieces) < FEWEST_TOKENS:

@@ -108,7 +108,7 @@ def _improvements(settings: GeometrySettings, streams: Sequence[Stream], coverag
 
 
 def _one_antenna_share(streams: Sequence[Stream]) -> float:
-    return sum(stream.receive_count * stream.transmit_count == 1 for stream in streams) / len(streams)
+    return sum(stream.chains == 1 for stream in streams) / len(streams)
 
 
 def _names(streams: Sequence[Stream]) -> list[str]:

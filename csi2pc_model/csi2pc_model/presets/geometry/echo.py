@@ -34,7 +34,7 @@ class EchoReader:
         self._tones = stream.tones
         # Transmit antennas are delayed against each other, so only the first is used where that leaves a choice.
         step = stream.transmit_count if stream.receive_count > 1 else 1
-        self._chains = np.arange(0, stream.receive_count * stream.transmit_count, step)[:MOST_ANTENNAS]
+        self._chains = np.arange(0, stream.chains, step)[:MOST_ANTENNAS]
         self.antennas = len(self._chains)
 
         # A few smooth shapes over the tones hold any echo from the room, and little of the noise.

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from csi2pc_model.csi.blocks import BlockCutter
 from csi2pc_model.csi.packet import Stream
-from csi2pc_model.csi.streams import Trace, empty_trace, joined
+from csi2pc_model.csi.streams import Trace
 from csi2pc_model.presets.common.prediction import Prediction, Track
 from csi2pc_model.presets.geometry.advice import rate_fault
 from csi2pc_model.presets.geometry.doppler import DopplerReader, Reading
@@ -20,7 +21,7 @@ from csi2pc_model.truth.standard_body import HEIGHT_M, standard_body
 from csi2pc_model.truth.truth import NO_POINTS
 
 STEP_NS = round(STEP_S * 1e9)
-WAIT_NS = 15_000_000  # after a step's end, so that its last packet has reached every receiver
+WAIT_NS = 15_000_000  # after a step's end
 MOVING_CLARITY = 8.0
 MOVING_CLARITY_OF_ONE_ANTENNA, FAINTEST_DB = 5.0, -35.0  # so low a bar needs the echo's strength as well
 RECENT_STEPS, MOVING_STEPS = 8, 5  # someone appears after moving in this many of the recent steps
@@ -37,8 +38,6 @@ LOST = "something moves, but its place is not known; it takes a few metres of wa
 
 
 class GeometryPredictor:
-    """Steps on a grid that starts at the first packet, so that it does not matter how packets are handed over."""
-
     def __init__(self, settings: GeometrySettings, streams: Sequence[Stream]) -> None:
         self._settings, self._streams = settings, streams
         self._radios = Radios(settings.radios, settings.floor_m)
@@ -48,8 +47,7 @@ class GeometryPredictor:
         self._filter = EitherSign(lambda: ParticleFilter(self._radios, self._area, spectra, settings.particles))
         arrays = sum(reader.antennas > 1 for reader in self._readers)
         self._caution = 1.0 if arrays >= 3 else UNCHECKED
-        self._waiting = [empty_trace(stream) for stream in streams]
-        self._stepped_ns: int | None = None
+        self._cutter = BlockCutter(STEP_NS, WAIT_NS, early_ns=2 * WAIT_NS)
         self._since_step_s = 0.0
         self._recent = deque([False], RECENT_STEPS)  # whether something moved in each step
         self._counts = deque[list[int]](maxlen=RATE_STEPS)  # of each receiver's packets in each step
@@ -57,16 +55,10 @@ class GeometryPredictor:
         self._id = 0
 
     def add(self, traces: Sequence[Trace], end_ns: int) -> None:
-        self._waiting = [joined(old, new) for old, new in zip(self._waiting, traces, strict=True)]
-        if self._stepped_ns is None:
-            self._stepped_ns = int(traces[0].stamps[0]) - 2 * WAIT_NS
-        while self._stepped_ns + STEP_NS + WAIT_NS <= end_ns:
-            self._stepped_ns += STEP_NS
-            halves = [trace.split(self._stepped_ns) for trace in self._waiting]
-            due, self._waiting = [earlier for earlier, _ in halves], [later for _, later in halves]
+        for step_ns, due in self._cutter.blocks(traces, end_ns):
             self._counts.append([len(trace.stamps) for trace in due])
-            self._step([reader.read(trace, self._stepped_ns) for reader, trace in zip(self._readers, due, strict=True)])
-        self._since_step_s = (end_ns - self._stepped_ns) / 1e9
+            self._step([reader.read(trace, step_ns) for reader, trace in zip(self._readers, due, strict=True)])
+        self._since_step_s = (end_ns - self._cutter.cut_ns) / 1e9
 
     def _step(self, readings: Sequence[Reading | None]) -> None:
         # One receiver alone may be disturbed by what is next to it, and could not place anyone.
@@ -113,7 +105,7 @@ class GeometryPredictor:
         return 1 + BIAS * float(np.exp(-detours / BIASED_DETOUR_M).mean())
 
     def _fault_of_reception(self) -> str:
-        for number, (stream, heard) in enumerate(zip(self._streams, self._waiting, strict=True)):
+        for number, (stream, heard) in enumerate(zip(self._streams, self._cutter.waiting, strict=True)):
             centre_hz = heard.stream.centre_hz or stream.centre_hz
             if abs(centre_hz / stream.centre_hz - 1) > SAME_WAVELENGTH:
                 set_up = f"the model was set up for {stream.centre_hz / 1e6:.0f} MHz"
