@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from csi2pc_model.cli.live_view import StatusLine, motion_bar, stop_signals
 from csi2pc_model.cli.terminal import with_option
 from csi2pc_model.cli.truth_check import check_truth, pairing_findings
-from csi2pc_model.csi.motion import VERDICTS_HZ, MotionDetector
+from csi2pc_model.csi.motion import BLOCK_PACKETS, VERDICTS_HZ, MotionDetector
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.csi.streams import usable_stamps
 from csi2pc_model.dataset.pairing import pair_scans
@@ -185,7 +186,8 @@ def inspect_recording(recording: Recording) -> Inspection:
 
 
 def _checked(packets: Iterator[Packet], check: SignalCheck, motion: MotionDetector) -> Iterator[Packet]:
-    for packet in packets:
-        check.add(packet)
-        motion.push([packet])
-        yield packet
+    while block := list(islice(packets, BLOCK_PACKETS)):
+        for packet in block:
+            check.add(packet)
+        motion.push(block)
+        yield from block

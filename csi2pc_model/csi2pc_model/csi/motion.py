@@ -6,8 +6,10 @@ Movement makes it positive, and its mean is then the power of the movement alone
 """
 
 import math
-from collections.abc import Iterable
-from typing import NamedTuple
+from bisect import bisect_left, bisect_right
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +17,7 @@ from numpy.typing import NDArray
 from csi2pc_model.csi.clocks import JUMP_NS
 from csi2pc_model.csi.packet import Packet, Stream
 from csi2pc_model.csi.rate_limiter import RateLimiter
-from csi2pc_model.csi.streams import Trace, by_stream, stack, usable
+from csi2pc_model.csi.streams import by_stream
 
 VERDICTS_HZ = 10
 LAG_NS = 150_000_000  # in this time a slow walk changes an echo's path by a wavelength, and breathing or drift does not
@@ -24,7 +26,9 @@ WINDOW_NS = 1_300_000_000
 WINDOW_PACKETS = 64  # at under 50 a second, the window grows to hold this many, and the verdict comes later
 LONGEST_WINDOW_NS = 4_000_000_000
 LONGEST_GAP_NS = 500_000_000  # after a longer silence, a stream starts afresh
-MOST_WAITING = 20_000  # packets between two verdicts; only stamps that stand still give more
+MOST_LAG_PACKETS = 3_000  # these two bound the memory where stamps stand still
+MOST_WINDOW_PACKETS = 30_000
+BLOCK_PACKETS = 512  # NumPy's cost for each call is spread over up to this many
 TRIMMED_SHARE = 0.2  # at each end of a window's products: room for damaged packets, and for a step in the radio's state
 
 
@@ -62,7 +66,8 @@ class MotionDetector:
         self._newest = Motion(0, None)
         self._limiter = RateLimiter(VERDICTS_HZ)
         self._waiting: list[Packet] = []
-        self._streams: dict[Stream, _StreamMotion] = {}
+        self._due_after: list[int] = []  # for each verdict that is due, how many of the waiting packets it follows
+        self._streams: defaultdict[Stream, _StreamMotion] = defaultdict(_StreamMotion)
 
     @property
     def share(self) -> float | None:
@@ -75,29 +80,46 @@ class MotionDetector:
         for packet in packets:
             self._waiting.append(packet)
             if self._limiter.due(packet.stamp_ns):
-                verdicts.append(self._judge(packet.stamp_ns))
-            elif len(self._waiting) > MOST_WAITING:
-                self._waiting.clear()
+                self._due_after.append(len(self._waiting))
+            if len(self._waiting) == BLOCK_PACKETS:
+                verdicts += self._judge_waiting()
+        if self._due_after:
+            verdicts += self._judge_waiting()
         return verdicts
 
     def at(self, now_ns: int) -> Motion:
         """The newest verdict, or "cannot judge" if the packets have stopped. `now_ns` is on the packets' clock."""
         return self._newest if abs(now_ns - self._newest.stamp_ns) <= LONGEST_GAP_NS else Motion(now_ns, None)
 
+    def _judge_waiting(self) -> list[Motion]:
+        """Work out the products of all the waiting packets at once. Then move the windows on, a verdict at a time."""
+        packets, self._waiting = self._waiting, []
+        due_after, self._due_after = self._due_after, []
+        products = {stream: self._streams[stream].products.of(alike) for stream, alike in by_stream(packets).items()}
+        verdicts = []
+        start = 0
+        for stop in due_after:
+            self._move_windows(packets[start:stop], products)
+            verdicts.append(self._judge(packets[stop - 1].stamp_ns))
+            start = stop
+        self._move_windows(packets[start:], products)
+        for stream, motion in list(self._streams.items()):
+            if abs(packets[-1].stamp_ns - motion.newest_ns) > LONGEST_WINDOW_NS:
+                del self._streams[stream]
+        return verdicts
+
+    def _move_windows(self, packets: list[Packet], products: dict[Stream, Iterator[float | None]]) -> None:
+        for stream, alike in by_stream(packets).items():
+            self._streams[stream].add(alike, products[stream])
+
     def _judge(self, stamp_ns: int) -> Motion:
-        for stream, packets in by_stream(self._waiting).items():
-            trace = usable(stack(stream, packets))
-            if len(trace.stamps):
-                self._streams.setdefault(stream, _StreamMotion()).add(trace)
-        self._waiting = []
-        self._streams = {
-            stream: motion
-            for stream, motion in self._streams.items()
-            if abs(stamp_ns - motion.newest_ns) <= LONGEST_GAP_NS
-        }
-        busiest_last = sorted(self._streams.items(), key=lambda entry: entry[1].packet_count)
-        by_receiver = {stream.receiver: motion for stream, motion in busiest_last}
-        judged = [(motion.moving, motion.level) for motion in by_receiver.values() if motion.moving is not None]
+        busiest: dict[str, _StreamMotion] = {}  # by receiver
+        for stream, motion in self._streams.items():
+            if motion.packet_count and abs(stamp_ns - motion.newest_ns) <= LONGEST_GAP_NS:
+                motion.decide()
+                if motion.packet_count >= busiest.get(stream.receiver, motion).packet_count:
+                    busiest[stream.receiver] = motion
+        judged = [(motion.moving, motion.level) for motion in busiest.values() if motion.moving is not None]
         self._newest = Motion(stamp_ns, *max(judged)) if judged else Motion(stamp_ns, None)
         self.judged += bool(judged)
         self.moved += bool(self._newest.moving)
@@ -105,85 +127,129 @@ class MotionDetector:
 
 
 class _StreamMotion:
+    """The window of one stream's products, and what it shows."""
+
     def __init__(self) -> None:
+        self.products = _Products()
         self.moving: bool | None = None
         self.level = 0.0
         self.newest_ns = 0
+        self._last_ns: int | None = None  # the last packet's stamp, which is not the newest if it came late
         self._started_ns = 0
-        self._stamps = np.empty(0, np.int64)  # of the packets that newer ones will be compared with
-        self._amplitudes: NDArray[np.float32] | None = None  # (packet, chain, tone), of the same packets
-        self._product_stamps = np.empty(0, np.int64)  # of the window
-        self._products = np.empty(0, np.float32)
+        self._window: deque[float] = deque(maxlen=MOST_WINDOW_PACKETS)
+        self._window_stamps: deque[int] = deque(maxlen=MOST_WINDOW_PACKETS)
 
     @property
     def packet_count(self) -> int:
-        return len(self._products)
+        return len(self._window)
 
-    def add(self, trace: Trace) -> None:
-        stamps, amplitudes = trace.stamps, _without_gain(trace.values)
-        steps = np.diff(stamps, prepend=self.newest_ns)
-        breaks = np.flatnonzero((steps > LONGEST_GAP_NS) | (steps < -JUMP_NS))
-        if self._amplitudes is None or len(breaks):
-            start = breaks.max(initial=0)
-            stamps, amplitudes = stamps[start:], amplitudes[start:]
-            self._started_ns, first_new = int(stamps[0]), 1
-            self._product_stamps, self._products = self._product_stamps[:0], self._products[:0]
-        else:
-            first_new = len(self._stamps)
-            stamps = np.concatenate([self._stamps, stamps.clip(min=self.newest_ns)])
-            amplitudes = np.concatenate([self._amplitudes, amplitudes])
-        self.newest_ns = int(stamps[-1])
+    def add(self, packets: list[Packet], products: Iterator[float | None]) -> None:
+        """Takes one of `products` for each packet."""
+        for packet, product in zip(packets, products, strict=False):
+            if product is None:
+                continue
+            stamp_ns = packet.stamp_ns
+            if self._last_ns is None or _is_break(stamp_ns - self._last_ns):
+                self._start_afresh(stamp_ns)
+            self._last_ns = stamp_ns
+            if stamp_ns > self.newest_ns:
+                self.newest_ns = stamp_ns
+            if not math.isnan(product):
+                self._window.append(product)
+                self._window_stamps.append(self.newest_ns)
+        while self._window:
+            longest_ns = WINDOW_NS if len(self._window) > WINDOW_PACKETS else LONGEST_WINDOW_NS
+            if self.newest_ns - self._window_stamps[0] < longest_ns:
+                break
+            self._window.popleft()
+            self._window_stamps.popleft()
 
-        new_stamps, new_products = _products(stamps, amplitudes, first_new)
-        product_stamps = np.concatenate([self._product_stamps, new_stamps])
-        ages_ns = self.newest_ns - product_stamps
-        in_window = ages_ns < WINDOW_NS
-        in_window[-WINDOW_PACKETS:] = ages_ns[-WINDOW_PACKETS:] < LONGEST_WINDOW_NS
-        self._product_stamps = product_stamps[in_window]
-        self._products = np.concatenate([self._products, new_products])[in_window]
-        oldest_needed = max(int(_older(stamps, np.array(len(stamps) - 1))) - 1, 0)
-        self._stamps, self._amplitudes = stamps[oldest_needed:], amplitudes[oldest_needed:]
-        self._decide()
+    def _start_afresh(self, stamp_ns: int) -> None:
+        self._started_ns = self.newest_ns = stamp_ns
+        self._window.clear()
+        self._window_stamps.clear()
+        self.moving = None
 
-    def _decide(self) -> None:
-        count = len(self._products)
+    def decide(self) -> None:
+        count = len(self._window)
         if count < WINDOW_PACKETS or self.newest_ns - self._started_ns < LAG_NS + WINDOW_NS:
             self.moving, self.level = None, 0.0
             return
-        self.level = math.sqrt(max(float(_trimmed_mean(self._products, int(TRIMMED_SHARE * count))), 0))
-        sigmas = float(np.sign(self._products).sum()) / math.sqrt(count)
+        ascending = sorted(self._window)
+        cut = int(TRIMMED_SHARE * count)
+        trimmed = ascending[cut : count - cut]
+        self.level = math.sqrt(max(sum(trimmed) / len(trimmed), 0))
+        negative, positive = bisect_left(ascending, 0), count - bisect_right(ascending, 0)
+        sigmas = (positive - negative) / math.sqrt(count)
         threshold = TO_GO_ON if self.moving else TO_START
         self.moving = self.level > threshold.level and sigmas > threshold.sigmas
 
 
-def _products(
-    stamps: NDArray[np.int64], amplitudes: NDArray[np.float32], first_new: int
-) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-    """The stamps of the new packets that have a product, and those products."""
-    new = np.arange(first_new, len(stamps))
-    older = _older(stamps, new)
-    is_fresh = (amplitudes[new] != amplitudes[new - 1]).any(axis=(1, 2))  # a stuck radio repeats its last packet
-    kept = (older > 0) & is_fresh
-    new, older = new[kept], older[kept]
-    change, last_change = amplitudes[new] - amplitudes[older], amplitudes[new - 1] - amplitudes[older - 1]
-    # The mean over the tones is halved, since a change holds the variance of both its ends.
-    by_chain = np.einsum("pct,pct->pc", change, last_change) / (2 * change.shape[-1])
-    by_chain = by_chain[:, amplitudes.any(axis=(0, 2))]  # without dead antennas
-    median = _trimmed_mean(by_chain, (by_chain.shape[1] - 1) // 2)  # since a weak antenna drifts far more than the rest
-    return stamps[new], median
+class _Products:
+    """Compares one stream's packets with older ones, and keeps those that the next will be compared with."""
+
+    def __init__(self) -> None:
+        self._stamps = np.empty(0, np.int64)
+        self._amplitudes: NDArray[np.float32] | None = None  # (packet, chain, tone)
+
+    def of(self, packets: list[Packet]) -> Iterator[float | None]:
+        """Each packet's product. It is NaN where there is nothing to compare, and None for a packet of only zeros."""
+        amplitudes = _without_gain(packets)
+        usable = amplitudes.any(axis=(1, 2))
+        products = np.full(len(packets), None)
+        if usable.any():
+            stamps = np.array([packet.stamp_ns for packet in packets], np.int64)
+            products[usable] = self._compare(stamps[usable], amplitudes[usable])
+        return iter(products.tolist())
+
+    def _compare(self, stamps: NDArray[np.int64], amplitudes: NDArray[np.float32]) -> NDArray[np.float32]:
+        first_new = len(self._stamps)
+        if self._amplitudes is not None:
+            stamps, amplitudes = np.concatenate([self._stamps, stamps]), np.concatenate([self._amplitudes, amplitudes])
+        older, run_starts = _older_packets(stamps)
+        oldest_needed = max(older[-1] - 1, run_starts[-1])
+        self._stamps, self._amplitudes = stamps[oldest_needed:], amplitudes[oldest_needed:]
+
+        is_fresh = (amplitudes[1:] != amplitudes[:-1]).any(axis=(1, 2))  # a stuck radio repeats its last packet
+        compared = 1 + np.flatnonzero(is_fresh & (older > run_starts)[1:])
+        compared = compared[compared >= first_new]
+        change = amplitudes[compared] - amplitudes[older[compared]]
+        last_change = amplitudes[compared - 1] - amplitudes[older[compared] - 1]
+        # The mean over the tones is halved, since a change holds the variance of both its ends.
+        by_chain = np.einsum("pct,pct->pc", change, last_change) / (2 * change.shape[-1])
+        products = np.full(len(stamps), np.nan, np.float32)
+        # The median of the antennas that are not dead, since a weak one drifts far more than the rest.
+        products[compared] = _median(by_chain, where=amplitudes.any(axis=2)[compared])
+        return products[first_new:]
 
 
-def _older(stamps: NDArray[np.int64], packets: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The packet that each is compared with. It is negative where there is none yet."""
-    return np.minimum(stamps.searchsorted(stamps[packets] - LAG_NS, "right") - 1, packets - LAG_PACKETS)
+def _is_break(step_ns: Any) -> Any:
+    """Whether a step between two stamps, or each of an array of them, is a long silence or a jump back."""
+    return (step_ns > LONGEST_GAP_NS) | (step_ns < -JUMP_NS)
 
 
-def _without_gain(values: NDArray[np.complex64]) -> NDArray[np.float32]:
-    """Amplitudes with a mean of 1 in each packet and chain, since a radio's gain jumps."""
-    amplitudes = np.abs(values)
-    return amplitudes / np.maximum(amplitudes.mean(axis=-1, keepdims=True), np.finfo(np.float32).tiny)
+def _older_packets(stamps: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """For each packet, the one that is a lag older, and the first since the last break. The former may be negative."""
+    packets = np.arange(len(stamps))
+    steps = stamps - stamps[np.maximum(packets - 1, 0)]
+    breaks = _is_break(steps)
+    times = np.maximum.accumulate(np.where(breaks, 0, steps).cumsum())  # without the breaks, and never going back
+    by_time = times.searchsorted(times - LAG_NS, "right") - 1
+    older = np.maximum(np.minimum(by_time, packets - LAG_PACKETS), packets - MOST_LAG_PACKETS)
+    return older, np.maximum.accumulate(np.where(breaks, packets, 0))
 
 
-def _trimmed_mean(values: NDArray[np.float32], cut: int) -> NDArray[np.float32]:
-    """Along the last axis, without the `cut` least and the `cut` greatest."""
-    return np.sort(values)[..., cut : values.shape[-1] - cut].mean(axis=-1)
+def _without_gain(packets: list[Packet]) -> NDArray[np.float32]:
+    """Amplitudes as (packet, chain, tone), with a mean of 1 in each packet and chain, since a radio's gain jumps."""
+    values = np.concatenate([packet.values for packet in packets], dtype=np.complex64)
+    with np.errstate(over="ignore", invalid="ignore"):
+        amplitudes = np.abs(values.reshape(len(packets), -1, values.shape[-1]))
+        amplitudes[~np.isfinite(amplitudes)] = 0
+        return amplitudes / np.maximum(amplitudes.mean(axis=-1, keepdims=True), np.finfo(np.float32).tiny)
+
+
+def _median(values: NDArray[np.float32], where: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Of each row's chosen values. np.nanmedian takes several times as long."""
+    ascending = np.sort(np.where(where, values, np.inf))
+    rows, counts = np.arange(len(values)), where.sum(axis=1)
+    return (ascending[rows, (counts - 1) // 2] + ascending[rows, counts // 2]) / 2
