@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from csi2pc_model.csi.packet import Packet
+from csi2pc_model.csi.packet import Packet, Stream
+from csi2pc_model.csi.streams import by_stream
 from csi2pc_model.radios.findings import TRAFFIC, Finding, stream_findings
 from csi2pc_model.radios.options import advised_option
 from csi2pc_model.radios.stream_stats import GAIN_STEP_DB, StreamReport, StreamStats
@@ -14,7 +15,6 @@ BATCH = 128
 MAX_STREAMS = 256  # packets of any further stream are only counted
 SHOWN_STREAMS = 8
 
-StreamKey = tuple[str, str, tuple[int, ...], bytes]  # quicker to make than a Stream
 Wording = Callable[[str, str], str]  # completes a text with the option that it advises, in an interface's spelling
 
 
@@ -135,7 +135,7 @@ class SignalCheck:
         self.wording = wording
         self.packets = 0
         self.waiting: list[Packet] = []
-        self.streams: dict[StreamKey, StreamStats] = {}
+        self.streams: dict[Stream, StreamStats] = {}
 
     def add(self, packet: Packet) -> None:
         self.waiting.append(packet)
@@ -143,15 +143,11 @@ class SignalCheck:
             self._update_streams()
 
     def _update_streams(self) -> None:
-        by_stream: dict[StreamKey, list[Packet]] = {}
-        for packet in self.waiting:
-            key = packet.receiver, packet.transmitter, packet.values.shape, packet.tones.tobytes()
-            by_stream.setdefault(key, []).append(packet)
-        for key, packets in by_stream.items():
-            if key not in self.streams and len(self.streams) < MAX_STREAMS:
-                self.streams[key] = StreamStats(packets[0])
-            if key in self.streams:
-                self.streams[key].update(packets)
+        for stream, packets in by_stream(self.waiting).items():
+            if stream not in self.streams and len(self.streams) < MAX_STREAMS:
+                self.streams[stream] = StreamStats(packets[0])
+            if stream in self.streams:
+                self.streams[stream].update(packets)
         self.packets += len(self.waiting)
         self.waiting = []
 
