@@ -53,6 +53,7 @@ def test_motion_is_given_for_each_recording_and_for_all(csi2pc, tmp_path):
     found = inspect(csi2pc, tmp_path / "takes")
     empty, walk = (each["motion_share"] for each in found["recordings"])
     assert empty == 0 and walk > 0.9 and found["motion_share"] == pytest.approx(walk / 2, abs=0.02)
+    assert "simulated: 2 recordings" in csi2pc("inspect", tmp_path / "takes").stdout
 
 
 def test_a_silent_live_source_fails_with_advice(csi2pc, tmp_path):
@@ -65,7 +66,6 @@ def test_a_folder_of_bags(csi2pc, simulated):
     assert found["format"] == "rosbag2" and len(found["recordings"]) > 1
     assert found["scans"] == sum(each["scans"] for each in found["recordings"]) > 0
     assert found["paired_scans"] > 0.9 * found["scans"]
-    assert "simulated" in csi2pc("inspect", simulated).stdout
 
 
 def test_recordings_that_cannot_be_read_are_counted_and_spoil_no_other(csi2pc, tmp_path):

@@ -102,7 +102,10 @@ def test_all_that_was_flushed_survives_and_convert_makes_it_whole(tmp_path, csi2
         if fault == "kill":
             recorder.kill()
         flushed += recorder.stdout.readlines()
-        assert recorder.wait() == -signal.SIGKILL if fault == "kill" else "File too large" in recorder.stderr.read()
+        if fault == "kill":
+            assert recorder.wait() == -signal.SIGKILL
+        else:
+            assert "File too large" in recorder.stderr.read()
     cut = paired(tmp_path / "cut")
     assert cut.labels == ("hall", "S1", "") and len(cut.stamps[0]) >= int(flushed[-1]) and len(cut) >= len(flushed)
     assert "unfinished" in csi2pc("convert", tmp_path / "cut", tmp_path / "whole").stderr

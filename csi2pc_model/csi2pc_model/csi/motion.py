@@ -210,16 +210,16 @@ class _Products:
         oldest_needed = max(older[-1] - 1, run_starts[-1])
         self._stamps, self._amplitudes = stamps[oldest_needed:], amplitudes[oldest_needed:]
 
-        is_fresh = (amplitudes[1:] != amplitudes[:-1]).any(axis=(1, 2))  # a stuck radio repeats its last packet
-        compared = 1 + np.flatnonzero(is_fresh & (older > run_starts)[1:])
-        compared = compared[compared >= first_new]
+        compared = first_new + np.flatnonzero(older[first_new:] > run_starts[first_new:])
+        is_repeat = (amplitudes[compared] == amplitudes[compared - 1]).all(axis=(1, 2))  # as from a stuck radio
+        compared = compared[~is_repeat]
         change = amplitudes[compared] - amplitudes[older[compared]]
         last_change = amplitudes[compared - 1] - amplitudes[older[compared] - 1]
         # The mean over the tones is halved, since a change holds the variance of both its ends.
         by_chain = np.einsum("pct,pct->pc", change, last_change) / (2 * change.shape[-1])
         products = np.full(len(stamps), np.nan, np.float32)
         # The median of the antennas that are not dead, since a weak one drifts far more than the rest.
-        products[compared] = _median(by_chain, where=amplitudes.any(axis=2)[compared])
+        products[compared] = _median(by_chain, where=np.asarray(amplitudes[compared].any(axis=2)))
         return products[first_new:]
 
 

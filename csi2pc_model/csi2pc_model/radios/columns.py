@@ -83,16 +83,18 @@ def as_complex(pairs: NDArray[Any]) -> Values:
     return pairs.astype(np.float32, order="C").view(np.complex64)
 
 
-def packed_complex(data: bytes, starts: Offsets, bits: Offsets, width: int) -> Values:
-    """Signed numbers of `width` bits, low bit first, at `bits` (receive, transmit, real and imaginary in turn)."""
-    size = (int(bits.max()) + width + 7) // 8
-    rows = gather(data, starts, f"V{size}").tobytes() + b"\0"
-    word_at_every_byte = np.ndarray((len(starts), size), "<i2", rows, strides=(size, 1))
-    words = word_at_every_byte.take(bits // 8, axis=1, mode="wrap")  # "wrap" is the mode that checks no bounds
-    # Shift each number to the top of its word and back down, which extends its sign.
-    words *= (1 << (16 - width - bits % 8)).astype(np.int16)
-    words >>= 16 - width
-    return as_complex(words)
+def words_at(data: bytes, starts: Offsets, bits: Offsets) -> NDArray[np.uint32]:
+    """For each of `starts`, the number that begins each of `bits` further on, low bit first.
+
+    Its lowest 17 bits are the data's, or 20 where the offset is a multiple of 4. The caller masks off the others.
+    """
+    count = int(bits.max()) // 16 + 1
+    size = 2 * count + 2
+    rows = gather(data.ljust(int(starts.max()) + size, b"\0"), starts, f"V{size}")  # the last word may pass the end
+    every_second_byte = np.ndarray((len(starts), count), "<u4", rows, strides=(size, 2))  # words that overlap
+    words = every_second_byte.take(bits // 16, axis=1, mode="wrap")  # "wrap" is the mode that checks no bounds
+    words >>= (bits % 16).astype(np.uint32)
+    return words
 
 
 def address(mac: bytes) -> str:

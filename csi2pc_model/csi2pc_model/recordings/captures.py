@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,9 +32,12 @@ class Capture(Recording):
         return [str(part.file) for part in self._parts]
 
     def packets(self) -> Iterator[Packet]:
+        return chain.from_iterable(self._each_part())  # quicker than yielding each packet
+
+    def _each_part(self) -> Iterator[Iterator[Packet]]:
         with self.counting() as skipped:
             for file, shift_ns in self._parts:
-                yield from shifted(read_capture(file, self.options.radio, skipped, self.notices), shift_ns)
+                yield shifted(read_capture(file, self.options.radio, skipped, self.notices), shift_ns)
 
 
 def shifted(packets: Iterator[Packet], shift_ns: int) -> Iterator[Packet]:

@@ -40,13 +40,21 @@ def framing(order: str, channel: bytes) -> Framing:
 
 @cache
 def bit_offsets(receive: int, transmit: int, tones: int) -> Offsets:
-    """The receive antenna varies fastest, and the imaginary part comes first."""
-    bits = 10 * np.arange(tones * transmit * receive * 2).reshape(tones, transmit, receive, 2)
-    return bits.transpose(2, 1, 0, 3)[..., ::-1].reshape(receive, transmit, -1)
+    """Of each value, as (receive, transmit, tone). In the log, the receive antenna varies fastest."""
+    return 20 * np.arange(tones * transmit * receive).reshape(tones, transmit, receive).T
 
 
 def unpack(data: bytes, starts: Offsets, receive: int, transmit: int, tones: int) -> Values:
-    return columns.packed_complex(data, starts, bit_offsets(receive, transmit, tones), width=10)
+    """A value is 10 bits of imaginary part, and then 10 of real part."""
+    words = columns.words_at(data, starts, bit_offsets(receive, transmit, tones))
+    # Move each part to the top of its half of the word. Shifting the halves back down then extends their signs.
+    imaginary = words << 22
+    words &= 0x3FF << 10
+    words >>= 4
+    words |= imaginary
+    parts = words.view(np.int16)
+    parts >>= 6
+    return columns.as_complex(parts)
 
 
 class LittleEndian:

@@ -44,14 +44,16 @@ def record_size(size: int, code: int, receive: int, transmit: int, csi_low: int,
 @cache
 def bit_offsets(receive: int, transmit: int, antennas: int) -> Offsets:
     """Each tone skips 3 bits. Chains are logged strongest first; `antennas` says which antenna each one is."""
-    tone, chain, stream, part = np.ogrid[:30, :receive, :transmit, :2]
-    bits = 3 + tone * (3 + 16 * receive * transmit) + 16 * (chain * transmit + stream) + 8 * part
+    chain, stream, tone = np.ogrid[:receive, :transmit, :30]
+    bits = 3 + tone * (3 + 16 * receive * transmit) + 16 * (chain * transmit + stream)
     by_antenna = np.argsort([(antennas >> (2 * chain)) & 3 for chain in range(receive)], kind="stable")
-    return bits[:, by_antenna].transpose(1, 2, 0, 3).reshape(receive, transmit, -1)
+    return bits[by_antenna]
 
 
 def unpack(data: bytes, starts: Offsets, receive: int, transmit: int, antennas: int) -> Values:
-    return columns.packed_complex(data, starts, bit_offsets(receive, transmit, antennas), width=8)
+    """A value is a signed byte of real part, and then one of imaginary part."""
+    pairs = columns.words_at(data, starts, bit_offsets(receive, transmit, antennas)).astype("<u2")
+    return columns.as_complex(pairs.view(np.int8))
 
 
 def rssi_dbm(header: NDArray[np.void]) -> NDArray[np.float64]:

@@ -4,8 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from csi2pc_model.radios.times import number
 
@@ -90,23 +89,32 @@ class Columns:
         self.before = -min([0, *places.values()])  # how many cells a row needs on each side
         self.after = max([-1, *places.values()]) + 1
         self.setting_names = [name for name in SETTING_NAMES if name in places]
-        setting_places = [places[name] for name in self.setting_names]
-        if len(setting_places) > 1:
-            self.pick: Callable[[list[str]], tuple[str, ...]] = itemgetter(*setting_places)
-        else:  # itemgetter gives no tuple for fewer than two items
-            self.pick = lambda cells: tuple(cells[place] for place in setting_places)
+        self.setting_places = [places[name] for name in self.setting_names]
         self.settings = lru_cache(1024)(self._parse_settings)
 
     def read(self, before: list[str], after: list[str]) -> Reading | None:
         """None for a row with other columns. Raises ValueError for one that has these, with a damaged cell."""
         if len(before) < self.before or len(after) < self.after:
             return None
-        cells = after + before if after else before
-        settings = self.settings(self.pick(cells))
+        cells = after + before
+        settings = self.settings(tuple([cells[place] for place in self.setting_places]))
         if not settings:
             return None
         rssi = math.nan if self.rssi is None else rssi_dbm(cells[self.rssi])
         return settings, rssi, 0 if self.time is None else self.time_ns(cells[self.time])
+
+    def read_many(self, cells: list[str], width: int) -> tuple[list[Any], list[float], list[int]]:
+        """The settings, RSSI and times of rows of `width` cells, whose last is the values'. ValueError as in `read`."""
+        if self.after or self.before >= width or self.rssi is None or self.time is None:
+            raise ValueError("the rows have other columns")
+
+        def column(place: int) -> list[str]:
+            return cells[width - 1 + place :: width]
+
+        settings = list(map(self.settings, zip(*map(column, self.setting_places), strict=True)))
+        if not all(settings):
+            raise ValueError("a row has other columns")
+        return settings, list(map(rssi_dbm, column(self.rssi))), list(map(self.time_ns, column(self.time)))
 
     def _parse_settings(self, cells: tuple[str, ...]) -> RadioSettings | None:
         """None if no MAC address stands where these columns have one."""

@@ -13,6 +13,7 @@ from csi2pc_model.radios.tables.time_column import host_time_ns
 from csi2pc_model.radios.times import YEAR_LAST
 
 MAX_HEADERS = 8
+BLOCK_LINES = 64  # read at once; a damaged line sends only its own block the slow way
 OPENING_BRACKET = re.compile(r"(?<!\x1b)\[ ?-?[0-9]+[ ,;.]")  # of a list, and not of a colour or a time
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 NUMBERED_COLUMNS = " 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 "  # in the header that pandas gives an array
@@ -48,35 +49,43 @@ class Records:
 
     def read(self, lines: list[str], ended: bool) -> list[Record]:
         self.records = []
-        for line in lines:
-            if self.records and self.usual and self._read_usual_line(line, self.usual):
-                continue
-            if MARK in line and OPENING_BRACKET.search(line):
-                self._read_firmware_line(line)
-            elif line.count(MARK) > 1:  # a line break was lost
-                for piece in line.split(MARK)[1:]:
-                    self._read_other_line(MARK + piece)
-            else:
-                self._read_other_line(line)
+        for start in range(0, len(lines), BLOCK_LINES):
+            block = lines[start : start + BLOCK_LINES]
+            if not self.records:  # the first record also gives the host's time
+                self._read_line(block.pop(0))
+            if not (block and self.records and self.usual and self._read_usual_lines(block, self.usual)):
+                for line in block:
+                    self._read_line(line)
         if ended and self.sample:
             self._infer_columns()
         return self.records
 
-    def _read_usual_line(self, line: str, columns: Columns) -> bool:
-        """The quick way, for one whole record as the firmware prints it. Whether the line was one."""
-        head, _, rest = line.partition("[")
-        values, closed, tail = rest.partition("]")
-        if not closed or len(tail) > 1 or head.rfind(MARK) != 0 or "[" in values or len(values) < LEAST_CHARACTERS:
+    def _read_usual_lines(self, lines: list[str], columns: Columns) -> bool:
+        """The quick way, if every line is one whole record as the firmware prints it. Whether they all were."""
+        heads, _, rests = zip(*[line.partition("[") for line in lines], strict=True)
+        values, closings, tails = zip(*[rest.partition("]") for rest in rests], strict=True)
+        if not all(closings) or max(map(len, tails)) > 1 or min(map(len, values)) < LEAST_CHARACTERS:
             return False
-        before = head.split(",")
-        before.pop()  # the cell of the values
+        all_heads = ",".join(heads)
+        cells = all_heads.split(",")
+        width, left_over = divmod(len(cells), len(lines))
+        marks = cells[::width]
+        if left_over or set(marks) != {MARK} or all_heads.count(MARK) != len(lines) or "[" in "".join(values):
+            return False
         try:
-            reading = columns.read(before, [])
+            self.records += zip(*columns.read_many(cells, width), values, strict=True)
         except ValueError:
             return False
-        if reading:
-            self.records.append((*reading, values))
-        return bool(reading)
+        return True
+
+    def _read_line(self, line: str) -> None:
+        if MARK in line and OPENING_BRACKET.search(line):
+            self._read_firmware_line(line)
+        elif line.count(MARK) > 1:  # a line break was lost
+            for piece in line.split(MARK)[1:]:
+                self._read_other_line(MARK + piece)
+        else:
+            self._read_other_line(line)
 
     def _read_firmware_line(self, line: str) -> None:
         """Values in brackets after the firmware's mark. One line holds several records if a line break was lost."""
@@ -178,8 +187,7 @@ class Records:
             self.notices.add(self.inferred.notice)
         shape = self.inferred.shape
         for line, row in sample:
-            if (
-                shape_of(row) != shape and MARK not in line
-            ):  # its values may be found better, now that the shape is known
+            # Its values may be found better, now that the shape is known.
+            if shape_of(row) != shape and MARK not in line:
                 row = find_row(line, self.headers[-1], shape.after) or row
             self._take(line, row)
