@@ -13,12 +13,17 @@ Result = TypeVar("Result")
 MAX_WORKERS = 8
 
 
+def usable_cores() -> int:
+    """Fewer than the machine has, where a cluster's scheduler or taskset confines this process."""
+    return len(os.sched_getaffinity(0))
+
+
 def parallel_map(function: Callable[..., Result], *arguments: Sequence[Any]) -> Iterator[Result]:
     """Like `map`, in other processes when there are several calls to make.
 
     The workers start at once, so that they are not forked from under a progress bar's thread.
     """
-    workers = min(len(arguments[0]), os.cpu_count() or 1, MAX_WORKERS)
+    workers = min(len(arguments[0]), usable_cores(), MAX_WORKERS)
     if workers < 2:
         return map(function, *arguments)
     pool = ProcessPoolExecutor(workers, initializer=_end_with_parent)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from csi2pc_model import load
+from csi2pc_model import InputError, load
 from csi2pc_model.dataset.calibration import calibrate_sites
 from csi2pc_model.presets.common.chamfer import chamfer
 from csi2pc_model.presets.common.chamfer_task import frames_as_tensors
@@ -13,7 +13,7 @@ from csi2pc_model.presets.paper.settings import PaperSettings
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.training.stepper import Stepper
-from csi2pc_model.training.train import train_on
+from csi2pc_model.training.train import train, train_on
 
 
 @pytest.fixture
@@ -44,6 +44,12 @@ def test_each_head_learns_clouds_in_metres(small, data, tmp_path, head):
     cloud = load(tmp_path / "m").predict(list(simulate(Scenario(subject=3, seconds=1, radio="esp32")).packets()))
     error = chamfer(torch.tensor(cloud)[None], torch.tensor(data.validation[0].scan(9))[None]) / 2
     assert cloud.shape == (40, 3) and max(error, min(errors)) < 0.85 * errors[0]
+
+
+def test_positions_of_nobody_are_refused(small, tmp_path):
+    empty = simulate(Scenario(action="empty", teacher="positions", radio="esp32", seconds=1))
+    with pytest.raises(InputError, match="has nobody in it"):
+        train([empty], tmp_path / "m", small)
 
 
 def test_the_schedule_is_nadam_halved_every_ten_of_fifty_epochs(new_task):

@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.presets.paper.network import PaperNetwork
-from csi2pc_model.runtime import tuning
+from csi2pc_model.runtime import fastest, tuning
 from csi2pc_model.runtime.fastest import make_runner
 from csi2pc_model.runtime.graph import write_graph
 from csi2pc_model.runtime.int8 import centred, harms_and_work, quantised, sensitive_layers
@@ -115,6 +115,16 @@ def test_new_weights_in_the_same_file_are_noticed(tiny, tmp_path):
     for seed in (1, 2):
         model, wanted = stored(tiny, tmp_path, seed=seed)
         np.testing.assert_allclose(outputs(make_runner(*model)), wanted, atol=1e-5)
+
+
+def test_a_cpu_without_vnni_does_not_take_the_graph_of_one_with_it(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "shared home"))
+    monkeypatch.setattr(fastest, "CPU_INFO", tmp_path / "cpuinfo")
+    model, _ = stored(tiny, tmp_path)
+    for megahertz, flags in [(2100, "avx512f avx512_vnni"), (3500, "avx512f avx512_vnni"), (2100, "avx512f")]:
+        fastest.CPU_INFO.write_text(f"cpu MHz\t\t: {megahertz}\nflags\t\t: {flags}\n")
+        make_runner(*model)
+    assert len(list(tmp_path.rglob("*.npz"))) == 2
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU's path needs torch")

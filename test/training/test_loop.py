@@ -43,7 +43,7 @@ def test_the_last_weights_are_kept_where_validation_cannot_choose(tmp_path, erro
 
 def test_a_killed_run_resumes_to_the_same_result(tmp_path):
     assert subprocess.run([sys.executable, toy.__file__, "killed", tmp_path]).returncode == -9
-    resumed, whole = Toy(killed_at=None), Toy()
+    resumed, whole = Toy(), Toy()
     steps, batch = [], resumed.batch
     resumed.batch = lambda step, rng: steps.append(step) or batch(step, rng)
     assert train(resumed, tmp_path, resume=True) == train(whole, tmp_path)

@@ -126,6 +126,12 @@ def test_a_typo_is_named_before_any_data_is_read(csi2pc, tmp_path):
     assert re.search(r"settings.yaml: widht: .*did you mean width", done.stderr)
 
 
+def test_a_typo_after_set_is_not_blamed_on_the_settings_file_alone(csi2pc, tmp_path):
+    (file := tmp_path / "settings.yaml").write_text("width: 32")
+    done = csi2pc("train", "absent", "--out", tmp_path / "model", "--settings", file, "--set", "stepz=3", fails=True)
+    assert "settings.yaml or --set: stepz" in done.stderr
+
+
 def test_adapting_keeps_the_network(trained):
     with pytest.raises(InputError, match="width cannot change"):
         choose_settings(None, {"width": 32}, read_folder(trained))

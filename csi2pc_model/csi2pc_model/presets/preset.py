@@ -76,7 +76,6 @@ class Preset(Protocol):
 
     def predictor(self, runner: Runner, sites: Sequence[Site]) -> Predictor:
         """A new run of the trained network. A preset that remembers more than its window gives one of its own."""
-
         return WindowPredictor(self.features, runner, self.people, sites, self.settings.window_s)
 
     @property

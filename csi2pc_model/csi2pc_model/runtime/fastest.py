@@ -3,7 +3,7 @@
 import fcntl
 import hashlib
 import os
-import platform
+import re
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -22,12 +22,19 @@ from csi2pc_model.runtime.runner import Arrays, Runner
 if TYPE_CHECKING:
     from torch import nn
 
+CPU_INFO = Path("/proc/cpuinfo")
+
+
+def _cpu_instructions() -> set[str]:
+    """Machines may share a cache, and eight-bit weights that suit a CPU with VNNI overflow on one without."""
+    lines = re.findall(r"^(?:flags|Features)\s*:(.*)", CPU_INFO.read_text(), re.MULTILINE)  # on x86, and on Arm
+    return set(" ".join(lines).split())
+
 
 def _cache_key(files: Sequence[Path], probe: Sequence[Arrays], precision: Precision) -> str:
     """A hash of all that decides the choice: these files, this folder's code, the libraries and the hardware."""
     hardware = [
-        platform.machine(),
-        np.show_config("dicts")["SIMD Extensions"],
+        sorted(_cpu_instructions()),
         [path.name for path in sorted(Path("/dev").glob("nvidia[0-9]*"))],
         os.environ.get("CUDA_VISIBLE_DEVICES"),
     ]

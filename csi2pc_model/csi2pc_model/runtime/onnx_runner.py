@@ -5,6 +5,7 @@ from pathlib import Path
 
 import onnxruntime
 
+from csi2pc_model.processes import usable_cores
 from csi2pc_model.runtime.runner import Runner
 
 LARGE_GRAPH_BYTES = 10_000_000  # below this, waking a second thread costs more than it saves
@@ -13,7 +14,7 @@ LARGE_GRAPH_BYTES = 10_000_000  # below this, waking a second thread costs more 
 def inference_threads() -> int:
     """The cores that this process may use, or OMP_NUM_THREADS, which torch obeys too."""
     wanted = os.environ.get("OMP_NUM_THREADS", "")
-    return int(wanted) if wanted.isdecimal() else len(os.sched_getaffinity(0))
+    return int(wanted) if wanted.isdecimal() else usable_cores()
 
 
 def onnx_runner(name: str, graph: bytes | Path) -> Runner:

@@ -111,21 +111,21 @@ def choose(
 ) -> tuple[str, bytes]:
     """The path's name, and its graph unless torch runs it.
 
-    Lower precision is tried only for a large network, and only if it has enough probes to check the result on.
+    Lower precision is tried only for a large network, and only if there are probes both to calibrate and to check on.
     """
     network = load_network(build, weights)
-    probe = [probe[i] for i in np.linspace(0, len(probe) - 1, min(len(probe), 2 * PROBES)).astype(int)]
-    checks, calibration = probe[::2], probe[1::2]
+    checks, calibration = probe[::2][:PROBES], probe[1::2][:PROBES]
     with tempfile.TemporaryDirectory() as folder:  # held in memory, the graphs of `paper` would take 1 GB
         graph = write_graph(network, probe[0], Path(folder, "float32.onnx"))
         best = Choice("onnx float32", graph)
         trial = _Trial(network, best, checks)
-        others = [Choice(name) for name in torch_paths() if name.endswith("float32")]
         if precision == "auto" and graph.stat().st_size > LARGE_GRAPH_BYTES and len(calibration):
             inform("Finding this machine's fastest path for the model, once")
             others = [Choice(name) for name in torch_paths()]
             if "cuda float32" not in torch_paths():
                 others += _int8_paths(network, calibration, Path(folder), trial.shift_m)
+        else:
+            others = [Choice(name) for name in torch_paths() if name.endswith("float32")]
         if others:
             best = trial.fastest(others)
         return best.name, best.graph.read_bytes() if best.graph else b""

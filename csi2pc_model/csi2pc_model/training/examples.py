@@ -72,6 +72,7 @@ def save_examples(
         hashes.append(before.packet_hashes)
         rooms += [old for old in before.rooms if not any(same_room(old.room, new.room) for new in rooms)]
 
+    # "marks" is the file format's name for the packets' hashes.
     arrays: Arrays = {"marks": np.concatenate(hashes), "header": np.array([VERSION, len(rooms), window_s])}
     for number, room in enumerate(rooms):
         arrays |= {f"{number}.{name}": array for name, array in _to_arrays(room).items()}

@@ -83,11 +83,8 @@ def _validate(task: Task, run: Run) -> None:
     figures = {"step": run.step, "seconds": run.seconds, "training": training}
     if error is not None:
         figures["validation"] = error
-    if (
-        error is None
-        or getattr(task, "keeps_last", False)
-        or all(error <= entry["validation"] for entry in run.history)
-    ):
+    best_so_far = error is None or all(error <= entry.get("validation", math.inf) for entry in run.history)
+    if best_so_far or getattr(task, "keeps_last", False):
         run.best = copy.deepcopy(task.network.state_dict())
         figures["kept"] = 1.0  # until a later check's weights replace them
     run.history.append(figures)
@@ -139,7 +136,7 @@ def fit(task: Task, *, seed: int, minutes: float | None, state: Path, resume: bo
     training = _train(stepper, run, minutes, state, ticks)
     if is_leader():
         training = progress(training, "Training", ticks - round(run.progress * ticks))
-    for _ in training:
+    for _ in training:  # the steps are taken as the generator is consumed
         pass
     task.network.load_state_dict(run.best)
     task.objective.cpu().eval()

@@ -45,7 +45,8 @@ def command(
     overrides = read_settings_file(settings) if settings else {}
     overrides.update(map(_assignment, set_ or []))
     earlier = read_folder(start_from) if start_from else None
-    chosen = choose_settings(preset, overrides, earlier, origin=settings or "--set")
+    origin = f"{settings} or --set" if settings and set_ else settings or "--set"
+    chosen = choose_settings(preset, overrides, earlier, origin)
     recordings = find_recordings(data, reading)
     if needs_no_training(chosen):
         card = set_up(recordings, out, chosen)

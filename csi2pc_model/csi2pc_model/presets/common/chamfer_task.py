@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from csi2pc_model.dataset.pairs import Frame, Pairs
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.dataset.window import Window
+from csi2pc_model.errors import InputError
 from csi2pc_model.presets.common.chamfer import chamfer
 from csi2pc_model.presets.common.settings import EpochSettings
 from csi2pc_model.presets.common.task import TrainingData
@@ -61,10 +62,11 @@ class ChamferTask:
         self.settings = settings
         self._features, self._sites, self._seed = features, data.calibration.sites, seed
         self._train = frames_with_points(data.train)
-        self._validation = frames_with_points(data.validation)
-        self._validation = self._validation[
-            :: len(self._validation) // (VALIDATION_FRAMES[training_device().type] + 1) + 1
-        ]
+        if not self._train:
+            raise InputError(data.train[0].path, "has nobody in it, and its teacher sees no room: nothing to learn")
+        held_out = frames_with_points(data.validation)
+        stride = math.ceil(len(held_out) / VALIDATION_FRAMES[training_device().type])
+        self._validation = held_out[:: max(1, stride)]
         self.steps_an_epoch = math.ceil(len(self._train) / settings.batch_size)
         self.steps = settings.epochs * self.steps_an_epoch
 
@@ -77,6 +79,7 @@ class ChamferTask:
     def batch(self, step: int, rng: np.random.Generator) -> tuple[Tensor, ...]:
         """Each epoch visits every frame in a new order. Its last batch is filled up from its first."""
         epoch, step_in_epoch = divmod(step, self.steps_an_epoch)
+        # The 1 keeps this generator apart from a step's, which is seeded with the seed and the step.
         order = np.random.default_rng([self._seed, epoch, 1]).permutation(len(self._train))
         size = self.settings.batch_size
         chosen = order.take(np.arange(size) + step_in_epoch * size, mode="wrap")

@@ -15,7 +15,8 @@ def _kept(shape: tuple[int, ...], rate: float) -> Tensor:
     count = math.prod(shape)
     generator = np.random.SFC64(int(torch.randint(2**62, ())))  # seeded by torch, so that a run repeats
     bits = generator.random_raw(math.ceil(count / 4)).view(np.uint16)  # four values from each 64-bit word
-    return torch.from_numpy((bits[:count] >= int(rate * 2**16 + 0.5)).view(np.uint8)).view(shape)
+    kept = bits[:count] >= round(rate * 2**16)
+    return torch.from_numpy(kept.view(np.uint8)).view(shape)
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:

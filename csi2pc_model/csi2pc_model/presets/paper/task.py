@@ -1,14 +1,15 @@
 """Training as the paper does it: Chamfer loss, NAdam, and a learning rate that halves every ten epochs."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from csi2pc_model.dataset.pairs import Pairs, spread_frames
+from csi2pc_model.dataset.pairs import Pairs
 from csi2pc_model.presets.common.chamfer import chamfer
-from csi2pc_model.presets.common.chamfer_task import ChamferTask, Features
+from csi2pc_model.presets.common.chamfer_task import ChamferTask, Features, frames_with_points
 from csi2pc_model.presets.common.task import TrainingData
 from csi2pc_model.presets.paper.network import PaperNetwork, regulariser
 from csi2pc_model.presets.paper.settings import PaperSettings
@@ -34,7 +35,9 @@ class PaperObjective(nn.Module):
 
 def _set_scale(network: PaperNetwork, train: Sequence[Pairs]) -> None:
     """Have the head work on clouds with a mean of 0 and a deviation of 1."""
-    points = np.concatenate([pairs.scan(frame) for pairs, frame in spread_frames(train, SCALE_FRAMES)])
+    frames = frames_with_points(train)
+    stride = math.ceil(len(frames) / SCALE_FRAMES)
+    points = np.concatenate([pairs.scan(frame) for pairs, frame in frames[::stride]])
     centre = points.mean(0, np.float64)
     network.offset.copy_(torch.from_numpy(centre))
     network.scale.fill_(float((points - centre).std()) or 1.0)
