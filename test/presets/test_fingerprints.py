@@ -11,7 +11,7 @@ from csi2pc_model.dataset.sites import Site, SiteChannel
 from csi2pc_model.presets.fast.dataset import Stretch
 from csi2pc_model.presets.fast.echo import ReceiverEcho
 from csi2pc_model.presets.fast.features import flat
-from csi2pc_model.presets.fast.fingerprints import BLIND_SIZE, CHANGE, SHADOW, Covariances, unflat
+from csi2pc_model.presets.fast.fingerprints import BLIND_SIZE, CHANGE, SHADOW, Covariances, ignoring, unflat
 from csi2pc_model.presets.fast.history import EchoHistory, with_history
 from csi2pc_model.presets.fast.labels import LABEL
 from csi2pc_model.presets.fast.realignment import Realignment
@@ -88,9 +88,7 @@ def test_ignoring_directions_is_the_same_as_adding_them_to_the_covariances(finge
     blind = complex_noise(np.random.default_rng(2), 2, 6) / 10
     covariance = np.linalg.inv(unflat(fingerprints.change[0].T)) + BLIND_SIZE**2 * blind.T @ blind.conj()
     wanted = np.linalg.inv(covariance) * np.linalg.det(covariance).real[:, None, None] ** (1 / 6)
-    np.testing.assert_allclose(
-        fingerprints.ignoring([blind, blind]).change[0].T, flat(wanted), atol=1e-3 * abs(wanted).max()
-    )
+    np.testing.assert_allclose(ignoring(fingerprints.change[0], blind).T, flat(wanted), atol=1e-3 * abs(wanted).max())
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -20,7 +20,6 @@ from numpy.typing import NDArray
 
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.presets.fast.echo import Echo
-from csi2pc_model.presets.fast.features import flat
 from csi2pc_model.presets.fast.history import PAIR_TOKENS, EchoHistory
 from csi2pc_model.runtime.runner import Array
 
@@ -83,17 +82,25 @@ def _log_ratios(covariance: Array, inverses: Array, weights: Array) -> Array:
     return total[:, -1:] - total[:, :-1]
 
 
-def _ignoring(inverses: Array, blind: Echo) -> Array:
-    """One receiver's inverses, had each covariance a large part along each of `blind` (Sherman and Morrison)."""
-    matrices = unflat(inverses.T)
-    used = int(np.count_nonzero(matrices[-1].diagonal()))
-    determinants = np.ones((len(matrices), 1, 1), np.float32)  # of the covariances
+def ignoring(inverses: Array, blind: Echo) -> Array:
+    """One receiver's inverses (direction * direction, place), without regard to the echo along `blind`.
+
+    They are as if each covariance had a large part along each row of `blind`, by Sherman and Morrison's formula.
+    """
+    size = blind.shape[1]
+    used = max(1, np.count_nonzero(inverses[:: size + 1, -1]))
+    basis = unflat(np.eye(size * size, dtype=np.float32))  # the matrix that each value of a flat one stands for
+    determinants = np.ones(inverses.shape[1], np.float32)  # of the covariances
     for direction in BLIND_SIZE * blind:
-        product = matrices @ direction
-        growth = (1 + (product @ direction.conj()).real)[:, None, None]
-        matrices -= product[:, :, None] * product[:, None].conj() / growth
+        # Each inverse times the direction (direction, place), in real products, which are the quicker.
+        times_direction = (basis @ direction).T
+        real, imaginary = np.split(np.vstack([times_direction.real, times_direction.imag]) @ inverses, 2)
+        growth = 1 + direction.real @ real + direction.imag @ imaginary
+        left = np.array([real + imaginary, imaginary - real]) / growth
+        outer = np.einsum("kip,kjp->ijp", left, np.array([real, imaginary])).reshape(inverses.shape)  # flat
+        inverses = np.subtract(inverses, outer, out=outer)
         determinants *= growth
-    return flat(matrices * determinants ** (1 / max(used, 1))).T
+    return inverses * determinants ** (1 / used)
 
 
 @cache
@@ -119,11 +126,6 @@ class Fingerprints(NamedTuple):
     @classmethod
     def of(cls, site: Site) -> Self:
         return cls(*(site.learned[name] for name in cls._fields))
-
-    def ignoring(self, blind: list[Echo]) -> Self:
-        """Without regard to the echo along each receiver's `blind` (count, direction)."""
-        change, pairs = (np.stack(list(map(_ignoring, inverses, blind))) for inverses in (self.change, self.pairs))
-        return self._replace(change=change, pairs=pairs)
 
     def shadow_inverse(self, place: int) -> Array:
         """(receiver, direction * direction): that place's, scaled so that its covariance gives its own trace."""

@@ -9,7 +9,7 @@ import numpy as np
 from csi2pc_model.csi.packet import Stream
 from csi2pc_model.dataset.sites import Site
 from csi2pc_model.presets.fast.echo import ReceiverEcho
-from csi2pc_model.presets.fast.fingerprints import SHADOW, Covariances, Fingerprints
+from csi2pc_model.presets.fast.fingerprints import SHADOW, Covariances, Fingerprints, ignoring
 from csi2pc_model.presets.fast.realignment import Realignment
 from csi2pc_model.presets.fast.settings import FastSettings
 from csi2pc_model.runtime.runner import Array
@@ -27,7 +27,8 @@ class Matcher:
         self._receivers, self._streams, self._settings = receivers, streams, settings
         self._places = site.learned["places"]
         self._squares = np.square(self._places).sum(1)
-        self._fingerprints = self._stored = Fingerprints.of(site)
+        self._stored = stored = Fingerprints.of(site)
+        self._fingerprints = stored._replace(change=stored.change.copy(), pairs=stored.pairs.copy())
         self._shadow_inverse = cache(self._stored.shadow_inverse)
         self._blind = [np.zeros((), np.complex64)] * len(receivers)
         self._realignments: list[Realignment] = []
@@ -40,8 +41,10 @@ class Matcher:
     def fits(self, echo: Covariances, mismatch: Array, changed: bool) -> Array:
         """(view, place), for an echo of one token. `changed` says that the room has."""
         self._tokens += 1
-        if self._tokens % self._settings.tokens_in(BLIND_EVERY_S) == 0:
-            self._follow_the_channels()
+        every = self._settings.tokens_in(BLIND_EVERY_S)
+        if self._tokens >= every:  # the receivers take turns, so that no token takes long
+            for number in range(self._tokens % every, len(self._receivers), every):
+                self._follow_the_channel(number)
         fits = self._fingerprints.fits(echo, mismatch[None])[0]
         if changed:
             fits[SHADOW] = 0  # shadows are of the old paths
@@ -62,11 +65,13 @@ class Matcher:
     def _nearest_place(self, walker: Sequence[float]) -> int:
         return int((self._squares - self._places @ (2 * np.array(walker, np.float32))).argmin())
 
-    def _follow_the_channels(self) -> None:
+    def _follow_the_channel(self, number: int) -> None:
         """Once a channel has changed, a packet's gain hides another part of the echo than it did in training."""
-        blind = [receiver.blind_directions() for receiver in self._receivers]
-        if max(np.linalg.norm(new - old) for new, old in zip(blind, self._blind, strict=True)) > BLIND_SHIFT:
-            self._blind, self._fingerprints = blind, self._stored.ignoring(blind)
+        blind = self._receivers[number].blind_directions()
+        if np.linalg.norm(blind - self._blind[number]) > BLIND_SHIFT:
+            self._blind[number] = blind
+            self._fingerprints.change[number] = ignoring(self._stored.change[number], blind)
+            self._fingerprints.pairs[number] = ignoring(self._stored.pairs[number], blind)
 
     def realign(self, changed: bool, walkers: Sequence[Sequence[float]]) -> None:
         """`walkers` are xy places. Only by Doppler shifts are those known without the fingerprints."""
