@@ -151,4 +151,4 @@ class Fingerprints(NamedTuple):
             for places_of_pairs in _places_of_pairs(len(self.pair_numbers)):
                 with_other = np.take_along_axis(together, self.pair_numbers[places_of_pairs[best]], 1)
                 views.append(PAIR_WEIGHT * with_other @ self.spreading)
-        return np.array(views).swapaxes(0, 1)
+        return np.concatenate(views, 1).reshape(len(mismatch), len(views), -1)
