@@ -9,7 +9,6 @@ from evaluation.fakes import means, peeking_model, scored, take
 
 from csi2pc_model import load
 from csi2pc_model.dataset.pairs import load_pairs
-from csi2pc_model.evaluation import scoring
 from csi2pc_model.evaluation.baselines import match_room
 from csi2pc_model.evaluation.evaluate import evaluate
 from csi2pc_model.evaluation.figures import COLUMN, MODEL, SHUFFLED
@@ -141,7 +140,7 @@ def test_estimates_are_levelled_as_the_truth_is(trained):
 
 
 def test_each_recording_is_one_stream_in_order_of_time(trained, monkeypatch):
-    monkeypatch.setattr(scoring, "STRETCH_FRAMES", 4)
+    monkeypatch.setattr("csi2pc_model.evaluation.evaluate.STRETCH_FRAMES", 4)
     model, streams = peeking_model(trained), []
     estimates = model.estimates
 

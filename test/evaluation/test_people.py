@@ -18,7 +18,7 @@ from csi2pc_model.evaluation.comparison import compare
 from csi2pc_model.evaluation.frames import TrueRoom, track_at, true_frame
 from csi2pc_model.evaluation.held_out import held_out_figures
 from csi2pc_model.evaluation.metrics import match_people
-from csi2pc_model.evaluation.paths import SwitchCounter
+from csi2pc_model.evaluation.paths import Sighting, SwitchCounter
 from csi2pc_model.truth.standard_body import standard_body
 from csi2pc_model.truth.truth import NO_POINTS, Person
 
@@ -131,10 +131,9 @@ def test_two_people_who_pass_each_other_switch_ids_only_if_their_tracks_part_fro
     counter = SwitchCounter()
 
     def switches(true_x, drawn_x):
-        truth = true_frame([Person(np.float32([x, 0, 0]), id=i) for i, x in enumerate(true_x)], 0, [], None)
-        tracks = [track_at(np.float32([x, 0, 0]))._replace(id=i) for i, x in enumerate(drawn_x)]
-        drawn = TrueRoom(NO_POINTS).drawn_frame(NO_POINTS, tracks)
-        return counter.switches(drawn, truth, match_people(drawn.places, truth.places))
+        people, tracks = ([Sighting(i, x, 0) for i, x in enumerate(each)] for each in (true_x, drawn_x))
+        matches = match_people(np.float32([(x, 0) for x in drawn_x]), np.float32([(x, 0) for x in true_x]))
+        return counter.switches(people, tracks, matches)
 
     assert switches([0, 2], [0, 2]) == switches([0.9, 1.1], [1.1, 0.9]) == 0
     assert (switches([2, 0], [0, 2]), switches([2, 0], [0, 2])) == (2, 0)

@@ -6,12 +6,14 @@ An entry is a folder: index.json, stamps.npz, one N.c64 of values for each strea
 import atexit
 import hashlib
 import json
+import operator
 import os
 import shutil
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -98,48 +100,61 @@ def _existing(folder: Path) -> Entry | None:
 
 def _fill_all(jobs: dict[Path, Recording]) -> list[InputError | None]:
     if len(jobs) < 2:
-        return [_fill(folder, recording, show=True) for folder, recording in jobs.items()]
+        return [_fill(folder, recording, alone=True) for folder, recording in jobs.items()]
     on_disk = all(recording.path for recording in jobs.values())
     spread: Any = parallel_map if on_disk else map  # what is in memory may not pickle
     return list(progress(spread(_fill, list(jobs), list(jobs.values())), "reading recordings", len(jobs)))
 
 
-def _fill(folder: Path, recording: Recording, show: bool = False) -> InputError | None:
+def _fill(folder: Path, recording: Recording, alone: bool = False) -> InputError | None:
     try:
         with staged(folder) as draft:
             draft.mkdir()
-            _write_entry(draft, recording, show)
+            _write_entry(draft, recording, alone)
     except (InputError, OSError) as error:
         if (folder / "index.json").exists():  # another process was quicker
             return None
         if isinstance(error, InputError):
             return error
+        if isinstance(error, ChildProcessError):
+            raise
         raise InputError(
             error.filename or folder.parent, f"{error.strerror} (XDG_CACHE_HOME moves the cache)"
         ) from error
     return None
 
 
-def _write_entry(folder: Path, recording: Recording, show: bool) -> None:
-    skipped = Counter[str]()
-    stamps, index = _write_traces(folder, recording.traces(show), skipped)
+def _write_entry(folder: Path, recording: Recording, alone: bool) -> None:
+    """A recording that is read `alone` shows its progress, and has a second core for its truth."""
+    writers = [partial(_write_csi, show=alone and not recording.teacher), partial(_write_truth, show=alone)]
+    spread: Any = parallel_map if alone and recording.path and recording.teacher else map
+    csi, truth = spread(operator.call, writers, [folder] * 2, [recording] * 2)
+    index = csi | truth
+    index["skipped"] = (csi["skipped"] | truth["skipped"]) + index.pop("unusable")
+    index["notices"] = sorted(csi["notices"] | truth["notices"])
+    index["sizes"] = {file.name: file.stat().st_size for file in folder.iterdir()}
+    (folder / "index.json").write_text(json.dumps(index))
+
+
+def _write_csi(folder: Path, recording: Recording, show: bool) -> dict[str, Any]:
+    """Gives its part of the index."""
+    unusable = Counter[str]()
+    stamps, index = _write_traces(folder, recording.traces(show), unusable)
     np.savez(folder / "stamps.npz", **stamps)
+    index |= {"frames": recording.frames(), "unusable": unusable}
+    return index | {"skipped": recording.skipped, "notices": recording.notices}
+
+
+def _write_truth(folder: Path, recording: Recording, show: bool) -> dict[str, Any]:
+    """Gives its part of the index."""
     observations = recording.observations_with_progress if show else recording.observations
-    scan_fault = None
+    index = {"scan_fault": "", "scan_fault_option": ""}
     try:
         write_truth(folder, find_truth(observations, recording.to_level))
     except InputError as error:  # prediction needs no truth
-        scan_fault = error
+        index = {"scan_fault": error.cause, "scan_fault_option": error.option}
         write_truth(folder, Truth(NO_POINTS, [], np.eye(4)))
-    index |= {
-        "frames": recording.frames(),
-        "skipped": recording.skipped + skipped,
-        "notices": sorted(recording.notices),
-        "scan_fault": scan_fault.cause if scan_fault else "",
-        "scan_fault_option": scan_fault.option if scan_fault else "",
-        "sizes": {file.name: file.stat().st_size for file in folder.iterdir()},
-    }
-    (folder / "index.json").write_text(json.dumps(index))
+    return index | {"skipped": recording.skipped, "notices": recording.notices}
 
 
 def _write_traces(

@@ -89,6 +89,10 @@ class Pairs:
         standing = [person.place[None] for person in self.standing]
         return np.concatenate([*standing, self._entry.truth.places(self._scans[index])])
 
+    def ids(self, index: int) -> list[int]:
+        """Likewise their ids."""
+        return [person.id for person in self.standing] + self._entry.truth.ids(self._scans[index])
+
     def scan(self, index: int) -> Points:
         """The thinned cloud. Where the teacher gives none, the room if it is known, and a standard body for each."""
         cloud = self._entry.truth.cloud(self._scans[index])
@@ -161,7 +165,7 @@ def _shape(stream: Stream) -> tuple[int, int]:
 
 def _rows(file: str, start: int, out: np.ndarray) -> np.ndarray:
     """Fill `out` from that row on. A read, unlike a memory map, leaves no pages in the process's memory."""
-    with open(file, "rb") as stream:
+    with open(file, "rb", buffering=0) as stream:
         stream.seek(start * out.strides[0])
         stream.readinto(out.data)
     return out

@@ -59,6 +59,9 @@ class TruthFiles:
     def places(self, moment: int) -> Points:
         return self._places[self._rows_of_people(moment)]
 
+    def ids(self, moment: int) -> list[int]:
+        return self._ids[self._rows_of_people(moment)].tolist()
+
     def people(self, moment: int) -> list[Person]:
         rows = self._rows_of_people(moment)
         return [Person(self._places[row], self._part(row + moment + 1), int(self._ids[row])) for row in rows]

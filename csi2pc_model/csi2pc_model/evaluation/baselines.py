@@ -10,7 +10,7 @@ from csi2pc_model.csi.streams import window_slice
 from csi2pc_model.dataset.pairs import Pairs
 from csi2pc_model.dataset.rooms import room_of
 from csi2pc_model.evaluation.figures import FIXED_EMPTY, FIXED_PERSON, FIXED_WHOLE
-from csi2pc_model.evaluation.frames import DrawnFrame, TrueRoom, track_at
+from csi2pc_model.evaluation.frames import DrawnFrame, TrueRoom, places_of, track_at
 from csi2pc_model.evaluation.metrics import Cloud, JoinedCloud, SharedCloud
 from csi2pc_model.training.examples import Examples, RoomExamples, same_room
 from csi2pc_model.training.retrieval import window_key
@@ -70,7 +70,7 @@ class Baselines:
             window = [trace.part(window_slice(trace.stamps, end_ns, self._window_s)) for trace in traces]
             keys.append(window_key(window, self._examples.basis))
         numbers = self._examples.nearest(np.stack(keys))
-        drawn = {number: self._example(number) for number in set(numbers)}
+        drawn = self._drawn_examples(sorted(set(numbers)))
         return [drawn[number] for number in numbers]
 
     def mean_bodies(self, frames: Sequence[DrawnFrame]) -> list[Cloud]:
@@ -80,22 +80,18 @@ class Baselines:
         """
         body = self._examples.fixed.body
         clouds = [join([body + from_above(place) for place in frame.places]) for frame in frames]
-        moving = self._room.background.moving(join(clouds))  # one search for all is far quicker
-        of_each = np.split(moving, np.cumsum([len(cloud) for cloud in clouds])[:-1])
         return [
-            Cloud(cloud[its_moving]) if frame.tracks else frame.moving
-            for frame, cloud, its_moving in zip(frames, clouds, of_each, strict=True)
+            Cloud(moving) if frame.tracks else frame.moving
+            for frame, moving in zip(frames, self._room.moving_parts(clouds), strict=True)
         ]
 
-    def _example(self, number: int) -> DrawnFrame:
-        people, empty = self._examples.people[number], self.fixed[FIXED_EMPTY]
-        bodies = join([person.body() for person in people])
-        return DrawnFrame(
-            tracks=[track_at(person.place, person.posture) for person in people],
-            places=join([person.place[None] for person in people]),
-            whole=JoinedCloud(self._empty, bodies),
-            moving=Cloud(join([empty.moving.points, self._off_the_room(bodies)])),
-        )
-
-    def _off_the_room(self, points: Points) -> Points:
-        return points[self._room.background.moving(points)]
+    def _drawn_examples(self, numbers: list[int]) -> dict[int, DrawnFrame]:
+        """The empty room, with a made-up body for each person of the example."""
+        strays = self.fixed[FIXED_EMPTY].moving.points
+        clouds = [join([person.body() for person in self._examples.people[number]]) for number in numbers]
+        drawn = {}
+        for number, bodies, moving in zip(numbers, clouds, self._room.moving_parts(clouds), strict=True):
+            tracks = [track_at(person.place, person.posture) for person in self._examples.people[number]]
+            whole = JoinedCloud(self._empty, bodies)
+            drawn[number] = DrawnFrame(tracks, places_of(tracks), whole, Cloud(join([strays, moving])))
+        return drawn

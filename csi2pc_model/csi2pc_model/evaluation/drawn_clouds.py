@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 
 from csi2pc_model.dataset.pairs import Pairs
-from csi2pc_model.model.stream import Estimate
+from csi2pc_model.evaluation.frames import Drawing
 from csi2pc_model.truth.scan import Points
 
 
@@ -21,13 +21,11 @@ class DrawnClouds:
         self._last_room: Points | None = None
         self._last_room_offset = 0
 
-    def add(self, pairs: Pairs, estimate: Estimate) -> None:
+    def add(self, pairs: Pairs, drawing: Drawing) -> None:
         """The recording's next frame. Its room is written only if it has changed."""
-        on_people = estimate.moving > 0.5
-        room = estimate.points[~on_people]
-        if self._last_room is None or not np.array_equal(room, self._last_room):
-            self._last_room, self._last_room_offset = room, self._write(room)
-        self._offsets[pairs].append((self._last_room_offset, self._write(estimate.points[on_people])))
+        if drawing.room is not self._last_room:
+            self._last_room, self._last_room_offset = drawing.room, self._write(drawing.room)
+        self._offsets[pairs].append((self._last_room_offset, self._write(drawing.people)))
 
     def room_and_people(self, pairs: Pairs, frame: int) -> tuple[Points, Points]:
         room_offset, people_offset = self._offsets[pairs][frame]

@@ -1,6 +1,6 @@
 """One moment as the teacher saw it and as a method drew it, in levelled coordinates and ready to be compared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,16 @@ class TrueFrame(NamedTuple):
     scan: Cloud | None  # None where whole clouds are not compared
 
 
+class Drawing(NamedTuple):
+    """One estimate in the truth's levelled coordinates, with its cloud parted as the model itself parts it."""
+
+    room: Points  # the very array of the drawing before, if the model drew the room alike
+    people: Points
+    tracks: list[Track]
+    withheld: str
+    unfamiliar: bool
+
+
 class DrawnFrame(NamedTuple):
     tracks: list[Track]
     places: Points  # (track, xyz)
@@ -33,11 +43,14 @@ class DrawnFrame(NamedTuple):
     withheld: str = ""
 
 
+def places_of(people: Sequence[Person] | Sequence[Track]) -> Points:
+    return join([person.place[None] for person in people])
+
+
 def true_frame(people: list[Person], floor: float, walking: Sequence[bool], scan: Points | None) -> TrueFrame:
-    places = join([person.place[None] for person in people])
     postures = [posture_of(person.points, floor) if is_scanned(person) else None for person in people]
     bodies = Cloud(join([person.points for person in people])) if people and all(postures) else None
-    return TrueFrame(people, places, postures, walking, bodies, None if scan is None else Cloud(scan))
+    return TrueFrame(people, places_of(people), postures, walking, bodies, None if scan is None else Cloud(scan))
 
 
 def track_at(place: Points, posture: Posture = "upright") -> Track:
@@ -45,54 +58,53 @@ def track_at(place: Points, posture: Posture = "upright") -> Track:
     return Track(0, place, np.zeros(3, np.float32), UNKNOWN_COVARIANCE, 1.0, posture)
 
 
+def drawings_of(estimates: Iterable[Estimate], to_level: Matrix) -> Iterator[Drawing]:
+    room = NO_POINTS
+    for estimate in estimates:
+        estimate = levelled(estimate, to_level)
+        its_room = estimate.points.compress(estimate.moving <= 0.5, axis=0)
+        if not np.array_equal(its_room, room):
+            room = its_room
+        yield Drawing(room, estimate.people_points, estimate.tracks, estimate.withheld, estimate.novelty > 1)
+
+
 def levelled(estimate: Estimate, to_level: Matrix) -> Estimate:
     """From the frame that the user named into the truth's coordinates, without any point that is not finite."""
-    finite = np.isfinite(estimate.points).all(axis=1)
-    points = estimate.points[finite]
+    if not np.isfinite(estimate.points).all():
+        finite = np.isfinite(estimate.points).all(axis=1)
+        estimate = estimate._replace(points=estimate.points[finite], moving=estimate.moving[finite])
     tracks = [track for track in estimate.tracks if np.isfinite(track.place).all()]
-    rotation, shift = to_level[:3, :3].astype(np.float32), to_level[:3, 3].astype(np.float32)
-    tracks = [
-        track._replace(
-            place=rotation @ track.place + shift,
-            velocity=rotation @ track.velocity,
-            covariance=rotation @ track.covariance @ rotation.T,
-        )
-        for track in tracks
-    ]
-    return estimate._replace(points=points @ rotation.T + shift, moving=estimate.moving[finite], tracks=tracks)
+    return estimate._replace(tracks=tracks).transformed(to_level)
 
 
 class TrueRoom:
     """Splits drawn clouds by the true room. Whatever a method calls its points, strays then count against it."""
 
     def __init__(self, surfaces: Points) -> None:
-        self.background = Background(surfaces, fill_gaps=True)
-        self._last_points, self._last_moving = NO_POINTS, np.zeros(0, np.bool_)
-        self._drawn_room = SharedCloud(NO_POINTS)
+        self._background = Background(surfaces, fill_gaps=True)
 
     def moving(self, points: Points) -> NDArray[np.bool_]:
-        """Most models draw the room alike in every frame, so only the points that have changed are looked up."""
-        if points.shape == self._last_points.shape:
-            moving = self._last_moving.copy()
-            changed = (points != self._last_points).any(axis=1)
-            moving[changed] = self.background.moving(points[changed])
-        else:
-            moving = self.background.moving(points)
-        self._last_points, self._last_moving = points, moving
-        return moving
+        return self._background.moving(points)
 
-    def drawn_frame(self, points: Points, tracks: list[Track], withheld: str = "") -> DrawnFrame:
-        """A withheld estimate tells the user of nobody, so it has no people."""
-        if withheld:
-            return DrawnFrame([], NO_POINTS, Cloud(points), Cloud(NO_POINTS), withheld)
-        places = join([track.place[None] for track in tracks])
-        return DrawnFrame(tracks, places, Cloud(points), Cloud(points[self.moving(points)]))
+    def moving_parts(self, clouds: Sequence[Points]) -> list[Points]:
+        """Each cloud's points that are off the room. One search for all is far quicker than one for each."""
+        starts = np.cumsum([len(cloud) for cloud in clouds])[:-1]
+        masks = np.split(self.moving(join(clouds)), starts)
+        return [cloud[moving] for cloud, moving in zip(clouds, masks, strict=True)]
 
-    def drawn_estimate(self, estimate: Estimate) -> DrawnFrame:
-        """Estimates that draw the room alike share that part, which is then compared with each scan only once."""
-        on_people = estimate.moving > 0.5
-        room = estimate.points[~on_people]
-        if not np.array_equal(room, self._drawn_room.points):
-            self._drawn_room = SharedCloud(room)
-        drawn = self.drawn_frame(estimate.points, estimate.tracks, estimate.withheld)
-        return drawn._replace(whole=JoinedCloud(self._drawn_room, estimate.points[on_people]))
+    def drawn_frame(self, points: Points, tracks: list[Track]) -> DrawnFrame:
+        return DrawnFrame(tracks, places_of(tracks), Cloud(points), Cloud(points[self.moving(points)]))
+
+    def drawn_frames(self, drawings: Sequence[Drawing]) -> list[DrawnFrame]:
+        """Drawings that have the same room share that part, which is then compared with each scan only once."""
+        rooms = {id(drawing.room): SharedCloud(drawing.room) for drawing in drawings}
+        strays = dict(zip(rooms, self.moving_parts([room.points for room in rooms.values()]), strict=True))
+        frames = []
+        for drawing, bodies in zip(drawings, self.moving_parts([each.people for each in drawings]), strict=True):
+            whole = JoinedCloud(rooms[id(drawing.room)], drawing.people)
+            if drawing.withheld:  # it tells the user of nobody, so it has no people
+                frames.append(DrawnFrame([], NO_POINTS, whole, Cloud(NO_POINTS), drawing.withheld))
+            else:
+                moving = Cloud(join([strays[id(drawing.room)], bodies]))
+                frames.append(DrawnFrame(drawing.tracks, places_of(drawing.tracks), whole, moving))
+        return frames

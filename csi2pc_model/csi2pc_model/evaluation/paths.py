@@ -1,5 +1,6 @@
 """What shows only over time: whether a true person walks or stays, and whether the model keeps their id."""
 
+import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -7,12 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csi2pc_model.dataset.pairs import Pairs
-from csi2pc_model.evaluation.frames import DrawnFrame, TrueFrame
 from csi2pc_model.evaluation.metrics import Match
 
 WALKING_M_S = 0.3
 SPEED_SPAN_NS = 1_000_000_000  # over a shorter time, sway and a waved arm would pass for walking
 SAME_TRACK_M = 1.0
+
+
+class Sighting(NamedTuple):
+    """Where someone is in one frame, truly or by the model."""
+
+    id: int
+    x: float
+    y: float
+    error_m: float = math.nan  # of the model, on a true person
 
 
 class Path(NamedTuple):
@@ -34,9 +43,9 @@ def true_paths(pairs: Pairs) -> dict[int, Path]:
     """By each person's id."""
     stamps, places = defaultdict(list), defaultdict(list)
     for frame, stamp_ns in enumerate(pairs.ends.tolist()):
-        for person in pairs.people(frame):
-            stamps[person.id].append(stamp_ns)
-            places[person.id].append(person.place[:2])
+        for person, place in zip(pairs.ids(frame), pairs.places(frame), strict=True):
+            stamps[person].append(stamp_ns)
+            places[person].append(place[:2])
     return {person: Path(np.array(stamps[person]), np.array(places[person])) for person in stamps}
 
 
@@ -46,14 +55,14 @@ class SwitchCounter:
     def __init__(self) -> None:
         self._track_of: dict[int, int] = {}  # by the true person's id
 
-    def switches(self, drawn: DrawnFrame, truth: TrueFrame, matches: dict[int, Match]) -> int:
+    def switches(self, people: list[Sighting], tracks: list[Sighting], matches: dict[int, Match]) -> int:
         """In the next frame."""
         count = 0
         for number, match in matches.items():
-            person, matched_id = truth.people[number], drawn.tracks[match.drawn].id
+            person, matched_id = people[number], tracks[match.drawn].id
             former_id = self._track_of.setdefault(person.id, matched_id)
-            former_places = [track.place for track in drawn.tracks if track.id == former_id]
-            still_near = any(np.linalg.norm((place - person.place)[:2]) < SAME_TRACK_M for place in former_places)
+            former_places = [(track.x, track.y) for track in tracks if track.id == former_id]
+            still_near = any(math.dist(place, (person.x, person.y)) < SAME_TRACK_M for place in former_places)
             if matched_id != former_id and not still_near:
                 self._track_of[person.id] = matched_id
                 count += 1

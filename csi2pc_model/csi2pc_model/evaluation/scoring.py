@@ -1,8 +1,5 @@
-"""Scores the model and the baselines on every frame of one recording."""
+"""Scores the model and the baselines on the frames of one recording."""
 
-import math
-from collections.abc import Iterator
-from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
 
@@ -13,7 +10,6 @@ from csi2pc_model.dataset.pairs import Pairs
 from csi2pc_model.evaluation import metrics
 from csi2pc_model.evaluation.baselines import Baselines, ScoredRoom
 from csi2pc_model.evaluation.comparison import Figures, compare
-from csi2pc_model.evaluation.drawn_clouds import DrawnClouds
 from csi2pc_model.evaluation.figures import (
     COLUMN,
     FIGURES,
@@ -25,33 +21,21 @@ from csi2pc_model.evaluation.figures import (
     ROWS,
     SHUFFLED,
 )
-from csi2pc_model.evaluation.frames import TrueFrame, TrueRoom, levelled, true_frame
-from csi2pc_model.evaluation.paths import SwitchCounter, true_paths
-from csi2pc_model.model.model import Model
-from csi2pc_model.model.stream import Estimate
+from csi2pc_model.evaluation.frames import Drawing, TrueFrame, TrueRoom, true_frame
+from csi2pc_model.evaluation.paths import Sighting, true_paths
 from csi2pc_model.training.sketches import is_scanned
 from csi2pc_model.truth.posture import floor_of
 
-STRETCH_FRAMES = 400  # at most this many estimates are held at once, and shuffled among themselves
 # Whole clouds are slow to compare, and change little from one frame to the next.
 WHOLE_CLOUD_EVERY = 10
 ICP_EVERY = 10  # of those frames
-LONGEST_TRACKED_STEP_S = 1.0  # between scored frames; with longer steps, ids cannot be judged
-
-
-class Sighting(NamedTuple):
-    """Where someone is in one frame, truly or by the model."""
-
-    id: int
-    x: float
-    y: float
-    error_m: float = math.nan  # of the model, on a true person
 
 
 class ScoredFrame(NamedTuple):
     scores: NDArray[np.float32]  # (row, figure); NaN where a figure does not apply
     people: list[Sighting]
     tracks: list[Sighting]
+    matches: dict[int, metrics.Match]
     withheld: str
     unfamiliar: bool
 
@@ -68,41 +52,31 @@ class Scorer:
         self._paths = true_paths(whole)
         self._whole_cloud_frames = _one_in(WHOLE_CLOUD_EVERY, range(len(pairs)))
         self._icp_frames = _one_in(ICP_EVERY, self._whole_cloud_frames)
-        self._switches = SwitchCounter()
-        self._step_s = float(np.median(np.diff(pairs.ends))) / 1e9 if len(pairs) > 1 else math.inf
 
-    def score(self, model: Model, clouds: DrawnClouds | None) -> Iterator[ScoredFrame]:
-        pairs = self._pairs
-        stream = model.estimates(pairs, pairs.ends.tolist())
-        for frames in np.array_split(np.arange(len(pairs)), math.ceil(len(pairs) / STRETCH_FRAMES)):
-            estimates = [levelled(estimate, pairs.to_level) for estimate in islice(stream, len(frames))]
-            if clouds:
-                for estimate in estimates:
-                    clouds.add(pairs, estimate)
-            yield from self._score_stretch(frames.tolist(), estimates)
-
-    def _score_stretch(self, frames: list[int], estimates: list[Estimate]) -> Iterator[ScoredFrame]:
-        drawn = [self._room.drawn_estimate(each) for each in estimates]
+    def score(self, frames: list[int], drawings: list[Drawing]) -> list[ScoredFrame]:
+        """A stretch of frames. The blind baseline shuffles the drawings among them."""
+        drawn = self._room.drawn_frames(drawings)
         shuffled = [drawn[other] for other in _shuffled(len(frames))]
         neighbours = self._baselines.nearest_neighbours(self._pairs, frames)
         mean_bodies = self._baselines.mean_bodies(drawn)
+        scored = []
         for i, frame in enumerate(frames):
             truth = self._truth(frame)
             rows = {MODEL: drawn[i], SHUFFLED: shuffled[i], **self._baselines.fixed}
             if neighbours:
                 rows[NEIGHBOUR] = neighbours[i]
             figures = {row: compare(each, truth, with_icp=frame in self._icp_frames) for row, each in rows.items()}
+            figures[MODEL]["withheld"] = float(bool(drawn[i].withheld))
             if truth.bodies:
                 figures[MEAN_BODY] = {"moving_chamfer_m": metrics.chamfer_of(*mean_bodies[i].distances(truth.bodies))}
             self._adjust_fixed_clouds(figures, truth)
 
             matches = metrics.match_people(drawn[i].places, truth.places)
-            figures[MODEL]["withheld"] = float(bool(drawn[i].withheld))
-            if truth.people and 0 < self._step_s <= LONGEST_TRACKED_STEP_S:
-                figures[MODEL]["id_switches"] = self._switches.switches(drawn[i], truth, matches) * 60 / self._step_s
             tracks = [Sighting(track.id, *track.place[:2].tolist()) for track in drawn[i].tracks]
             people = _true_sightings(truth, matches)
-            yield ScoredFrame(_as_table(figures), people, tracks, drawn[i].withheld, estimates[i].novelty > 1)
+            withheld, unfamiliar = drawings[i].withheld, drawings[i].unfamiliar
+            scored.append(ScoredFrame(_as_table(figures), people, tracks, matches, withheld, unfamiliar))
+        return scored
 
     def _truth(self, frame: int) -> TrueFrame:
         pairs = self._pairs

@@ -44,11 +44,16 @@ class Background:
 def _between_beams(points: Points, patches: KDTree) -> NDArray[np.bool_]:
     """Which points lie in the plane of the room's patches around them."""
     between = np.isfinite(patches.query(points, distance_upper_bound=WIDEST_GAP_M / 2)[0])
-    around = patches.data[patches.query(points[between], PLANE_PATCHES)[1]]  # (point, patch, xyz)
+    nearest = np.sort(patches.query(points[between], PLANE_PATCHES)[1].astype(np.int32))  # (point, patch)
+    # Neighbouring points have the same patches around them, so each set of patches is fitted only once.
+    as_bytes = nearest.view(f"V{PLANE_PATCHES * nearest.itemsize}").ravel()
+    _, first, plane = np.unique(as_bytes, return_index=True, return_inverse=True)
+    around = patches.data[nearest[first]]  # (plane, patch, xyz)
     middles = around.mean(axis=1)
     _, spreads, axes = np.linalg.svd((around - middles[:, None]) / np.sqrt(PLANE_PATCHES), full_matrices=False)
     flat = (spreads[:, 2] < ON_PLANE_M / 2) & (spreads[:, 1] > ON_PLANE_M)
-    between[between] = flat & (abs(np.vecdot(points[between] - middles, axes[:, 2])) < ON_PLANE_M)
+    heights = np.vecdot(points[between] - middles[plane], axes[plane, 2])
+    between[between] = flat[plane] & (abs(heights) < ON_PLANE_M)
     return between
 
 

@@ -22,6 +22,7 @@ from csi2pc_model.truth.transforms import moved
 from csi2pc_model.truth.truth import NO_POINTS, Moment, Person, Truth
 
 CLOUD_POINTS = 4096
+MOST_HELD_POINTS = 8_000_000  # about 100 MB; a take with more is read a second time
 MOST_POSITIONS_HZ = 30  # motion capture gives hundreds, which teach no more
 FIRST_SURVEY_S, SURVEY_EVERY_S = 2.0, 60.0
 
@@ -38,12 +39,16 @@ def find_truth(observations: Callable[[], Iterable[Observation]], to_level: Matr
         return Truth(NO_POINTS, [], given)
     if isinstance(first, Positions):
         return Truth(NO_POINTS, _moments_of_positions(chain([first], stream), given), given)
-    sample = Sample()
+    sample, held, point_count = Sample(), [], 0
     for scan in _scans(chain([first], stream)):
         sample.add(scan)
+        held.append(scan)
+        point_count += len(scan.points)
+        if point_count > MOST_HELD_POINTS:
+            held.clear()
     if not sample.spread:
         return Truth(NO_POINTS, [], given)
-    return _follow(_scans(observations()), Survey(sample, to_level), first.stamp_ns)
+    return _follow(held or _scans(observations()), Survey(sample, to_level), first.stamp_ns)
 
 
 def _scans(observations: Iterable[Observation]) -> Iterator[Scan]:
@@ -59,7 +64,7 @@ def _moments_of_positions(observations: Iterable[Observation], to_level: Matrix)
             yield Moment(seen.stamp_ns, identities.people_at(places))
 
 
-def _follow(scans: Iterator[Scan], survey: Survey, start_ns: int) -> Truth:
+def _follow(scans: Iterable[Scan], survey: Survey, start_ns: int) -> Truth:
     """Who is a person is known only at the end, so what each scan showed waits on disk until then."""
     follower = Follower(survey)
     history = History(follower)

@@ -21,7 +21,9 @@ SHAPE_POINTS = 40
 
 
 def middle(points: Points) -> Points:
-    return np.median(points, axis=0)
+    """The median of each coordinate. np.median takes several times as long on so few points."""
+    ordered = np.sort(points, axis=0)
+    return (ordered[(len(points) - 1) // 2] + ordered[len(points) // 2]) / 2
 
 
 def is_panel(points: Points, planar: bool) -> bool:

@@ -108,7 +108,7 @@ def cluster_rows(points: Points, gap_m: float) -> list[NDArray[np.intp]]:
     squashed = points * np.array([1, 1, 0.5], np.float32)
     _, first, voxel = np.unique(voxel_keys(squashed, gap_m / 3), return_index=True, return_inverse=True)
     links = KDTree(squashed[first]).query_pairs(gap_m, output_type="ndarray")
-    graph = coo_array((np.ones(len(links), bool), links.T), (len(first), len(first)))
+    graph = coo_array((np.ones(len(links)), links.T), (len(first), len(first)))
     labels = connected_components(graph, directed=False)[1][voxel]
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
 
