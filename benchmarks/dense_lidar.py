@@ -3,7 +3,7 @@
     ./run python benchmarks/dense_lidar.py [--seconds 30]
 
 The scans are synthetic: a bare room with 1 cm of noise, in which a cylinder of a person's size walks in a ring.
-They are taken live, as the nodes take them, and from a bag, as `train` and `evaluate` first read them.
+They are taken live at that rate, as the comparison node takes them, and from a bag, as `train` first reads them.
 """
 
 import os
@@ -18,8 +18,8 @@ import typer
 from csi2pc_model import CsiArrays, write_recording
 from csi2pc_model.dataset.pairs import load_pairs
 from csi2pc_model.recordings.read import find_recordings
+from csi2pc_model.truth.live_truth import LiveTruth
 from csi2pc_model.truth.scan import Points, Scan
-from csi2pc_model.truth.separation import LiveTruth
 
 BEAMS, COLUMNS, RATE_HZ = 128, 1024, 10
 HALF_ROOM_M = np.array([4.0, 3.0, 1.3])  # the sensor is in the middle
@@ -54,13 +54,24 @@ def show(name: str, used_s: float, head_counts: list[int]) -> None:
     print(f"{name}: {1e3 * each_s:.0f} ms a scan, or {each_s * RATE_HZ:.0%} of a core; {found}", flush=True)
 
 
+def take_live(scans: list[Scan]) -> None:
+    live, head_counts, delays_s = LiveTruth(), [], []
+    used_before_s, started = processor_s(), time.monotonic()
+    for number, scan in enumerate(scans):
+        arrival = started + number / RATE_HZ
+        time.sleep(max(arrival - time.monotonic(), 0))
+        moment = live.push(scan)
+        delays_s.append(time.monotonic() - arrival)
+        head_counts.append(len(moment.people) if moment else 0)
+    show("live", processor_s() - used_before_s, head_counts)
+    print(f"live: from a scan to its people, {1e3 * np.median(delays_s):.0f} ms, and {1e3 * max(delays_s):.0f} at most")
+
+
 def main(seconds: int = 30) -> None:
     scans = list(islice(cycle(lap_of_scans()), seconds * RATE_HZ))
     stamps = time.time_ns() + np.arange(len(scans)) * 10**9 // RATE_HZ
 
-    live, started = LiveTruth(), processor_s()
-    moments = [live.push(Scan(int(stamp), points)) for stamp, points in zip(stamps, scans, strict=True)]
-    show("live", processor_s() - started, [len(moment.people) if moment else 0 for moment in moments])
+    take_live([Scan(int(stamp), points) for stamp, points in zip(stamps, scans, strict=True)])
 
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = folder

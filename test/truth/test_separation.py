@@ -1,5 +1,6 @@
 """The truth that is made of each sensor's scans, against who was really in the simulated room."""
 
+import threading
 from functools import cache
 
 import numpy as np
@@ -10,8 +11,11 @@ from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.simulation.answers import true_people
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
+from csi2pc_model.truth import live_truth, separation
+from csi2pc_model.truth.live_truth import LiveTruth
 from csi2pc_model.truth.scan import Scan
-from csi2pc_model.truth.separation import CLOUD_POINTS, LiveTruth, find_truth
+from csi2pc_model.truth.separation import CLOUD_POINTS, find_truth
+from csi2pc_model.truth.survey import Survey
 from csi2pc_model.truth.transforms import moved
 
 
@@ -120,6 +124,37 @@ def test_live_truth_agrees_once_the_person_has_walked():
     moments = [live.push(scan) for scan in scans]
     assert moments[0] is None
     assert [len(moments[number].people) for number in (50, 200, 450, 700, -1)] == [0, 1, 1, 1, 0]
+
+
+def test_live_scans_go_on_while_the_room_is_surveyed_again(monkeypatch):
+    _, scans, _ = take(action="walk", seconds=5)
+    live, may_finish, finished = LiveTruth(), threading.Event(), threading.Event()
+    for scan in scans[:39]:
+        live.push(scan)
+
+    def slow_survey(*arguments):
+        may_finish.wait(60)
+        finished.set()
+        return Survey(*arguments)
+
+    monkeypatch.setattr(live_truth, "Survey", slow_survey)
+    moments = [live.push(scan) for scan in scans[39:44]]  # the second survey starts at 4 s
+    assert not finished.is_set() and all(moments)
+    may_finish.set()
+    assert finished.wait(60)
+
+
+def test_a_take_too_large_to_hold_is_read_again_to_the_same_truth(monkeypatch):
+    _, scans, _ = take(action="walk", seconds=3)
+    passes = []
+
+    def places():
+        truth = find_truth(lambda: passes.append(1) or scans)
+        return [person.place.tolist() for moment in truth.moments for person in moment.people]
+
+    held = places()
+    monkeypatch.setattr(separation, "MOST_HELD_POINTS", 10_000)
+    assert held and places() == held and len(passes) == 3
 
 
 def test_real_scans_repeated_with_noise_show_nobody(shared):

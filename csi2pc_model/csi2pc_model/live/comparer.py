@@ -7,8 +7,9 @@ from csi2pc_model.csi.rate_limiter import RateLimiter
 from csi2pc_model.errors import InputError
 from csi2pc_model.evaluation.metrics import chamfer_m, icp, position_m
 from csi2pc_model.live.matcher import Matcher
+from csi2pc_model.truth.live_truth import LiveTruth
 from csi2pc_model.truth.scan import Matrix, Observation, Points, Scan
-from csi2pc_model.truth.separation import CLOUD_POINTS, LiveTruth
+from csi2pc_model.truth.separation import CLOUD_POINTS
 from csi2pc_model.truth.transforms import moved
 
 FOLLOWED_HZ = 15  # people are looked for in at most this many observations a second

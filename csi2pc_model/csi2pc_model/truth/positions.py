@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from csi2pc_model.errors import InputError
 from csi2pc_model.truth.clouds import MAX_RANGE_M
-from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.scan import Matrix, Points
+from csi2pc_model.truth.transforms import moved
 
 MAX_PEOPLE = 64
 
@@ -35,6 +36,13 @@ def _tracked(point: Any) -> Points:
 
 def _places(points: list[Any]) -> Points:
     return checked_places(np.array([(point.x, point.y, point.z) for point in points], np.float64).reshape(-1, 3))
+
+
+def moved_places(places: Points, matrix: Matrix) -> Points:
+    """A height that is not known stays so."""
+    new_places = moved(np.nan_to_num(places), matrix)
+    new_places[np.isnan(places[:, 2]), 2] = np.nan
+    return new_places
 
 
 def checked_places(places: NDArray[np.float64]) -> Points:

@@ -1,6 +1,7 @@
 """Keeps a few scans that stand for a whole take, however long it is."""
 
 from collections import deque
+from copy import copy
 
 from csi2pc_model.truth.scan import Scan
 from csi2pc_model.truth.voxels import one_per_voxel
@@ -30,6 +31,12 @@ class Sample:
                 self.spread = self.spread[::2]
                 self._stride *= 2
         self._count += 1
+
+    def copy(self) -> "Sample":
+        """As it is now, whatever is added to this one later."""
+        other = copy(self)
+        other.first, other.last, other.spread = self.first.copy(), self.last.copy(), self.spread.copy()
+        return other
 
     def scans(self) -> list[Scan]:
         """The spread scans, then the first, then the last, without needless detail near the sensor."""

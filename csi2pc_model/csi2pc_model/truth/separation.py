@@ -1,4 +1,4 @@
-"""From a teacher's observations to the truth: for a whole take, or live."""
+"""From a teacher's observations to the truth of a whole take."""
 
 import pickle
 import tempfile
@@ -12,19 +12,17 @@ from csi2pc_model.csi.rate_limiter import RateLimiter
 from csi2pc_model.files import cache_folder
 from csi2pc_model.truth.following import Follower
 from csi2pc_model.truth.identities import Identities
-from csi2pc_model.truth.matching import COASTING_S
+from csi2pc_model.truth.positions import moved_places
 from csi2pc_model.truth.presence import History, Stay
 from csi2pc_model.truth.sampling import Sample
 from csi2pc_model.truth.scan import Matrix, Observation, Points, Positions, Scan
 from csi2pc_model.truth.survey import Survey
 from csi2pc_model.truth.tracks import middle
-from csi2pc_model.truth.transforms import moved
 from csi2pc_model.truth.truth import NO_POINTS, Moment, Person, Truth
 
 CLOUD_POINTS = 4096
 MOST_HELD_POINTS = 8_000_000  # about 100 MB; a take with more is read a second time
 MOST_POSITIONS_HZ = 30  # motion capture gives hundreds, which teach no more
-FIRST_SURVEY_S, SURVEY_EVERY_S = 2.0, 60.0
 
 
 def find_truth(observations: Callable[[], Iterable[Observation]], to_level: Matrix | None = None) -> Truth:
@@ -59,9 +57,7 @@ def _moments_of_positions(observations: Iterable[Observation], to_level: Matrix)
     limiter, identities = RateLimiter(MOST_POSITIONS_HZ), Identities()
     for seen in observations:
         if isinstance(seen, Positions) and limiter.due(seen.stamp_ns):
-            places = moved(np.nan_to_num(seen.places), to_level)
-            places[np.isnan(seen.places[:, 2]), 2] = np.nan
-            yield Moment(seen.stamp_ns, identities.people_at(places))
+            yield Moment(seen.stamp_ns, identities.people_at(moved_places(seen.places, to_level)))
 
 
 def _follow(scans: Iterable[Scan], survey: Survey, start_ns: int) -> Truth:
@@ -105,57 +101,12 @@ def _moments(waiting: IO[bytes], count: int, stays: list[Stay], planar: bool) ->
                 if stay.first_s <= seconds <= stay.last_s:
                     points = np.concatenate([NO_POINTS, *(views[track] for track in views.keys() & stay.tracks)])
                     place = middle(points) if len(points) else stay.place_at(seconds)
-                    people.append(_person(number, place, points, planar))
+                    people.append(scanned_person(number, place, points, planar))
             yield Moment(stamp_ns, people, cloud)
 
 
-def _person(number: int, place: Points, points: Points, planar: bool) -> Person:
+def scanned_person(number: int, place: Points, points: Points, planar: bool) -> Person:
+    """A 2D laser gives neither a height nor a body."""
     if planar:
         return Person(np.array([*place[:2], np.nan], np.float32), id=number)
     return Person(place, points, number)
-
-
-class LiveTruth:
-    """The same, as observations arrive. It has no hindsight: someone counts once they have walked half a metre."""
-
-    def __init__(self) -> None:
-        self._sample = Sample()
-        self._identities = Identities()
-        self._follower: Follower | None = None
-        self._start_ns: int | None = None
-        self._next_survey_s = FIRST_SURVEY_S
-
-    @property
-    def to_level(self) -> Matrix:
-        """From the observations' frame to one with z up, as far as the floor has shown it."""
-        return self._follower.survey.to_level if self._follower else np.eye(4)
-
-    def push(self, observation: Observation) -> Moment | None:
-        """The people, in the observation's own frame, or None while the room is not yet known.
-
-        Raises InputError when the sensor is found to move with no poses.
-        """
-        if isinstance(observation, Positions):
-            return Moment(observation.stamp_ns, self._identities.people_at(observation.places))
-        if not len(observation.points):
-            return None
-        if self._start_ns is None:
-            self._start_ns = observation.stamp_ns
-        seconds = (observation.stamp_ns - self._start_ns) / 1e9
-        self._sample.add(observation)
-        if seconds >= self._next_survey_s:
-            self._next_survey_s = seconds + min(seconds, SURVEY_EVERY_S)
-            survey = Survey(self._sample, None)
-            self._follower = self._follower or Follower(survey)
-            self._follower.survey = survey
-        if self._follower is None:
-            return None
-        follower, survey = self._follower, self._follower.survey
-        seen = follower.step(seconds, survey.off_the_room(observation))
-        back = np.linalg.inv(survey.to_level).astype(np.float64)
-        people = []
-        for track in follower.tracks:
-            if track.person is not None and (seconds - track.seen_s <= COASTING_S or follower.is_hidden(track)):
-                points = moved(seen.get(track, NO_POINTS), back)
-                people.append(_person(track.person, moved(track.place, back), points, survey.planar))
-        return Moment(observation.stamp_ns, people)

@@ -11,7 +11,7 @@ import numpy as np
 from csi2pc_model.errors import InputError
 from csi2pc_model.truth.clouds import Box, cloud_points, inside, livox_points, real_returns
 from csi2pc_model.truth.laser import laser_points
-from csi2pc_model.truth.positions import point_places, pose_array_places, pose_places
+from csi2pc_model.truth.positions import moved_places, point_places, pose_array_places, pose_places
 from csi2pc_model.truth.scan import Matrix, Observation, Points, Positions, Scan
 from csi2pc_model.truth.transforms import moved
 
@@ -60,10 +60,7 @@ def in_frame(observation: Observation, matrix: Matrix, crop: Box | None = None) 
     """An observation from `observe`, moved by `matrix` and then cropped."""
     if isinstance(observation, Scan):
         return observation._replace(points=inside(moved(observation.points, matrix), crop), pose=matrix)
-    no_height = np.isnan(observation.places[:, 2])
-    places = moved(np.nan_to_num(observation.places), matrix)
-    places[no_height, 2] = np.nan
-    return observation._replace(places=inside(places, crop))
+    return observation._replace(places=inside(moved_places(observation.places, matrix), crop))
 
 
 def with_z_up(observations: Iterable[Observation], to_level: Matrix | None, subject: object) -> Iterator[Observation]:
