@@ -1,12 +1,13 @@
 """Time the reading of capture files beside csiread and CSIKit, and check that memory stays flat.
 
-docs/radios.md says how to install those two, with NumPy 1: CSIKit fails on several formats with NumPy 2.
+Both are in test/requirements.txt. CSIKit fails on several formats with NumPy 2, and is then listed as "cannot read".
 Each capture is repeated to a size at which start-up costs vanish. Times are the least CPU time of several runs.
 """
 
 import argparse
 import contextlib
 import io
+import logging
 import struct
 import tempfile
 import time
@@ -131,6 +132,7 @@ def main() -> None:
     parser.add_argument("captures", nargs="+", type=Path)
     parser.add_argument("--megabytes", type=int, default=15)
     arguments = parser.parse_args()
+    logging.disable()  # each repeat takes the clock back, which would get a notice in every run
     print("| Capture | Packets a second | Against csiread | Against CSIKit | Peak MB: a fifth of the file, all of it |")
     print("|---|---|---|---|---|")
     for capture in arguments.captures:

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 from functools import cache
 
 import numpy as np
@@ -84,6 +85,20 @@ def test_verdicts_do_not_depend_on_batches(size):
     walk, detector = simulated("walk"), MotionDetector()
     in_batches = [verdict for start in range(0, 500, size) for verdict in detector.push(walk[start : start + size])]
     assert in_batches == MotionDetector().push(walk)
+
+
+def test_dead_antennas_do_not_hide_a_walk():
+    dead = np.zeros((2, 1, 52), np.complex64)
+    assert share(p._replace(values=np.concatenate([p.values, dead])) for p in simulated("walk")) > 0.9
+
+
+def test_memory_is_bounded_where_stamps_stand_still():
+    detector, still = MotionDetector(), [packet._replace(stamp_ns=SECOND) for packet in simulated("walk")]
+    tracemalloc.start()
+    detector.push(still * 80)
+    kept_bytes, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept_bytes < 4e6  # the amplitudes of all 40,000 packets would take 8 MB
 
 
 def test_real_takes_of_six_chips(shared, tmp_path):

@@ -37,13 +37,13 @@ def test_a_steady_stream_is_fit():
     found = report(stream(rssi_dbm=-50))
     [only] = found.streams
     assert found.fit and not found.findings
-    assert (only.packets, only.rate_hz, only.rssi_dbm, only.gaps, only.gain_steps) == (
-        300,
-        pytest.approx(100),
-        -50,
-        0,
-        0,
-    )
+    assert (only.packets, only.rssi_dbm, only.gaps, only.gain_steps) == (300, -50, 0, 0)
+    assert only.rate_hz == pytest.approx(100)
+
+
+def test_packets_on_another_channel_are_another_stream():
+    found = report(stream(200, centre_hz=2.412e9) + stream(100, centre_hz=2.437e9))
+    assert [(each.packets, each.centre_hz) for each in found.streams] == [(200, 2.412e9), (100, 2.437e9)]
 
 
 def test_gaps_and_gain_steps_are_counted_across_batches():

@@ -137,6 +137,17 @@ def test_a_damaged_line_is_counted_and_costs_no_other(damage):
     assert skipped.total() == 1
 
 
+@pytest.mark.parametrize("firmware", ["tool", "esp-csi", "c5"])
+def test_lines_read_in_blocks_are_read_as_one_by_one(firmware):
+    bins = [esp_bins(FFT_64, span(1, 26), index)[0] for index in range(200)]
+    lines = [esp32(each, 10_000 * index, firmware) for index, each in enumerate(bins)]
+    lines[70] = lines[70].replace(b",-95,", b",-95")  # one cell fewer
+    lines[71] = lines[71].replace(b",-95,", b",-95,,")  # and one more, which leaves the block's count right
+    packets, skipped = decode(b"".join(lines))
+    one_by_one, skipped_one_by_one = decode(*lines)
+    assert len(packets) == 198 and facts(packets) == facts(one_by_one) and skipped == skipped_one_by_one
+
+
 def saved_again(change=lambda row, index: row, **dialect):
     out = io.StringIO()
     rows = csv.reader(io.StringIO(CLEAN))

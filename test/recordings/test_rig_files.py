@@ -7,6 +7,7 @@ import pytest
 from radios.builders import intel, nexmon, noise, pcap
 
 from csi2pc_model import InputError, read_csi
+from csi2pc_model.recordings.convert import convert
 from csi2pc_model.recordings.options import ReadOptions
 from csi2pc_model.recordings.read import find_recordings
 
@@ -90,6 +91,15 @@ def test_in_a_folder_the_named_files_count_only_once(tmp_path):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"rig\.yaml: the source of east, .*walk-1, does not exist"):
         read_csi(rig_of(tmp_path, "walk"))
+
+
+@pytest.mark.parametrize("name", ["bag", "arrays.npz"])
+def test_a_recording_with_no_frequency_takes_the_channel_that_is_given(tmp_path, name):
+    rig = rig_of(tmp_path, "walk", "walk")
+    convert(find_recordings([tmp_path / "logs/walk-1"]), tmp_path / name)
+    assert next(read_csi(tmp_path / name)).centre_hz == 0
+    assert next(read_csi(tmp_path / name, channel=6)).centre_hz == 2.437e9
+    assert next(read_csi(tmp_path / name, ReadOptions(rig=str(rig)))).centre_hz == 5.24e9
 
 
 def test_a_rig_file_can_place_the_radios_of_any_recording(tmp_path):

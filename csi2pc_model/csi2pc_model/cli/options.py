@@ -38,8 +38,8 @@ Chip = Annotated[str, typer.Option(help=f"A Nexmon radio's chip, {_one_of('chip'
 ToneOrder = Annotated[str, typer.Option(help=f"The tones' order in a log, table or array, {_one_of('tone_order')}")]
 TimeUnit = Annotated[str, typer.Option(help=f"The unit of a table's or an array's times, {_one_of('time_unit')}")]
 PacketRate = Annotated[float, typer.Option(help="Packets a second, for a file that has no usable times.")]
-Channel = Annotated[int, typer.Option(help="The WiFi channel, for a capture that does not say, as an Intel 5300's.")]
-RigFile = Annotated[str, typer.Option(metavar="RIG.yaml", help="Take the radios' places from this rig file.")]
+Channel = Annotated[int, typer.Option(help="The WiFi channel, for CSI that does not say, as an Intel 5300's.")]
+RigFile = Annotated[str, typer.Option(metavar="RIG.yaml", help="Take the radios' places and channel from here.")]
 Axes = Annotated[str, typer.Option(help="An array's axes in order, from packet, receive, transmit, tone, iq and qi.")]
 Transmitter = Annotated[str, typer.Option(help="Keep only the packets from this MAC address.")]
 

@@ -53,6 +53,7 @@ class Rig:
     transmitter: Place | None
     receivers: dict[str, RigReceiver]  # by name, in the file's order
     marks: dict[str, Mark]  # on the floor
+    channel: int = 0  # the transmitter's, if the file gives it
 
     @property
     def placement(self) -> Placement:
@@ -122,7 +123,7 @@ class _Parser:
         for name, node in self._mapping(fields.get("marks"), "marks").items():
             x, y = self._metres(node, f"the mark {name}", "xy")
             marks[name] = (x, y)
-        return Rig(self._file, frame, self._place(transmitter, "the transmitter"), receivers, marks)
+        return Rig(self._file, frame, self._place(transmitter, "the transmitter"), receivers, marks, shared.channel)
 
     def _shared_options(self, transmitter: dict[str, yaml.Node]) -> Options:
         """What the transmitter's entry settles for every receiver."""

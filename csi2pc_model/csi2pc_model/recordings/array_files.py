@@ -164,7 +164,7 @@ def _stream(variables: Variables, name: str, options: ReadOptions, notices: set[
         rssi_dbm=rssi if rssi is not None and len(rssi) == len(values) else np.nan,
         receiver=_text(beside.get("receiver")) or f"csi{suffix}",
         transmitter=_text(beside.get("transmitter")),
-        centre_hz=_number(beside.get("centre_hz")),
+        centre_hz=_number(beside.get("centre_hz")) or options.radio.centre_hz,
         bandwidth_hz=bandwidth_hz,
         device_time_ns=beside["device_time_ns"].ravel() if "device_time_ns" in beside else 0,
         simulated=bool(_number(beside.get("simulated"))),

@@ -93,7 +93,7 @@ class Bag(Recording):
     def packets(self) -> Iterator[Packet]:
         jumps = JumpRemover()
         topic_of: dict[str, str] = {}  # by receiver
-        wanted = self.options.radio.transmitter.lower()
+        wanted, given_hz = self.options.radio.transmitter.lower(), self.options.radio.centre_hz
         with self.counting() as skipped:
             for raw in raw_messages(self.contents.files, self.csi_topics, skipped):
                 topic = raw.topic.name
@@ -110,6 +110,8 @@ class Bag(Recording):
                     raise InputError(self.path, f"{other} and {topic} name one receiver; choose one", "csi_topic")
                 stamp_ns = packet_stamp(messages.stamp_ns(message), raw.arrival_ns)
                 stamp_ns = jumps.packet(message.header.frame_id, stamp_ns)
+                if given_hz and not packet.centre_hz:
+                    packet = packet._replace(centre_hz=given_hz)
                 if wanted and packet.transmitter != wanted:
                     skipped[f"packet from {packet.transmitter or 'an unnamed transmitter'}"] += 1
                 else:

@@ -13,7 +13,7 @@ class ReadOptions(NamedTuple):
     crop: Box | None = None  # in that frame
     radio: Options = AUTOMATIC
     axes: str = ""  # of an array, such as "packet,tone,receive"; empty to go by its shape
-    rig: str = ""  # a rig file that gives the radios' places, in place of the recording's own
+    rig: str = ""  # a rig file whose places replace the recording's own, and whose channel stands in for a missing one
 
     @property
     def truth_table(self) -> str:

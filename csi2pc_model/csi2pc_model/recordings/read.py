@@ -48,8 +48,10 @@ def find_recordings(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> l
 
 def open_recordings(paths: Sequence[Path], options: ReadOptions) -> tuple[list[Recording], list[InputError]]:
     """The recordings that open, and the faults of those that do not."""
-    search = Search(options)
     rig = read_rig(options.rig) if options.rig else None
+    if rig and not options.radio.channel:
+        options = options._replace(radio=replace(options.radio, channel=rig.channel))
+    search = Search(options)
     found = {path: dict(search.under(path)) for path in map(_whole_recording, paths)}
     # Names are relative to the folder that holds them all.
     root = os.path.commonpath([path.parent if path in found[path] else path for path in found])
