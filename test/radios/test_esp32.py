@@ -178,6 +178,9 @@ KEPT = {
     "pandas floats": saved_again(with_floats),
     "column inserted": saved_again(lambda row, index: [*row[:5], "sit, then stand" if index else "label", *row[5:]]),
     "columns reversed": saved_again(lambda row, index: row[::-1]),
+    "values first, under the tool's name": saved_again(
+        lambda row, index: [row[-1] if index else "CSI_DATA", *row[:-1]]
+    ),
     "columns dropped": saved_again(lambda row, index: [row[at] for at in (2, 3, 7, 16, 17, 18, 23, 24)]),
     "thousands points": saved_again(lambda row, index: [re.sub(r"^(\d)000$", r"\1.000", cell) for cell in row]),
     "all quoted": saved_again(quoting=csv.QUOTE_ALL),

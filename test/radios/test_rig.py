@@ -52,7 +52,7 @@ def test_a_rig_file_gives_its_radios_and_marks(tmp_path, encoding):
         ("4339", "4340", "line 5: 4340: is no chip"),
         ("desk:", "lab:", "cannot name a receiver"),
         ("logs/a.dat, packet_rate: 1e2", "/dev/ttyUSB0", "desk and no have the same source"),
-        ("  desk", "\tdesk", "is not YAML"),
+        ("  desk", "\tdesk", "is not YAML: line 4: "),
         (RIG, "", "is empty"),
         (RIG, "frame: room", "names no radio"),
     ],

@@ -70,6 +70,10 @@ def read_rig(path: str | os.PathLike[str]) -> Rig:
         root = yaml.compose(file.read_bytes(), yaml.BaseLoader)
     except OSError as error:
         raise InputError(file, f"cannot be read: {error.strerror}") from error
+    except yaml.MarkedYAMLError as error:
+        where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        advice = "indent with plain spaces, and put one after each colon"
+        raise InputError(file, f"is not YAML: {where}{error.problem}; {advice}") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(file, f"is not YAML: {' '.join(str(error).split())}") from error
     if root is None:

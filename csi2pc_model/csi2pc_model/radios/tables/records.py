@@ -33,6 +33,13 @@ def without_cut_record(head: str) -> str:
     return mark + own if MAC.search(earlier) else head
 
 
+def is_cut_record(line: str) -> bool:
+    """Of a line with no values. ESP32-CSI-Tool's header has the mark too, as the name of the values' column."""
+    if MARK in line and MAC.search(line):
+        return True
+    return MARK in line[: len(MARK) + 1] and "local_timestamp" not in line
+
+
 class Records:
     def __init__(self, options: Options, skipped: Counter[str]) -> None:
         self.options = options
@@ -114,7 +121,7 @@ class Records:
         row = find_row(line, self.headers[-1], self.inferred.shape.after if self.inferred else 0)
         if row and NUMBERED_COLUMNS not in row.values:
             self._take(line, row)
-        elif MARK in line[: len(MARK) + 1] or (MARK in line and MAC.search(line)):
+        elif is_cut_record(line):
             self.skipped[CUT] += 1
         else:
             self._take_header(line)
