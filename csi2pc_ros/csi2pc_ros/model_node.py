@@ -181,7 +181,7 @@ class ModelNode(BaseNode[ModelSettings]):
         values = {"novelty": f"{estimate.novelty:.2f}", "people": len(estimate.people)}
         doubt = f"{UNFAMILIAR}; {ADAPT}" if estimate.withheld == UNFAMILIAR else estimate.withheld
         if doubt and not self.settings.publish_unfamiliar:
-            return Status(ERROR, f"no output: {doubt}; publish_unfamiliar would show it all the same", values)
+            return Status(ERROR, f"no output: {doubt}; publish_unfamiliar would show it anyway", values)
         self._show(estimate)
         self._counts["clouds"] += 1
         values["work_ms"] = f"{(time.perf_counter() - started) * 1000:.1f}"

@@ -68,7 +68,7 @@ class WalkView:
         text = f"truth: {len(guide.presses)} presses give {walked_s:.0f} s of a person, and {empty_s:.0f} s of nobody"
         if not walked_s:
             return f"{text}, so it can teach no places"
-        if guide.empty_s and not empty_s:
+        if guide.empty_s and empty_s < 1:
             return f"{text}; a model learns the empty room only if the walker leaves it, and nothing else moves"
         return text
 
