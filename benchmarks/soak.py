@@ -2,10 +2,11 @@
 
     ./run python benchmarks/soak.py [--minutes 30] [--every 20]
 
-It first trains a model for a simulated ESP32. The nodes take their time from /clock, so that it can be made to jump.
-It exits non-zero if the output fails to resume after a fault, a node stops, or memory grows.
+It first trains the default model for a simulated ESP32. The nodes take their time from /clock, so that it can jump.
+It exits non-zero if the output is slow to resume after a fault, a node stops, or memory grows.
 """
 
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -24,6 +25,7 @@ from csi2pc_model.reporting import progress
 from csi2pc_model.simulation.scenario import default_scenarios
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.training.train import train
+from csi2pc_msgs.msg import Tracks
 from csi2pc_ros import convert
 from csi2pc_ros.graph import Graph
 
@@ -31,15 +33,20 @@ RATE_HZ = 1000
 CLOCK_S = 0.01
 DROPOUT_S = 4
 HOUR_NS = 3600 * 10**9
-RESUMES_S = 5
-GROWTH_MB = 10
+SLOWEST_RESUME_S = 5
+MOST_GROWTH_MB = 10
+PARTS = 6  # of the run, each with its own peak of memory
 
 
 class Soak:
     def __init__(self, graph: Graph, model: Path) -> None:
         self.graph, self.radio = graph, Esp32Radio(RATE_HZ, seconds=20)
-        self.clouds = self.newest_ns = self.shift_ns = 0
+        self.clouds = 0
+        self.clouds_with_people = 0
+        self.newest_ns = 0  # the last cloud's stamp
+        self.shift_ns = 0  # of /clock from the wall clock
         graph.node.create_subscription(PointCloud2, "csi2pc/points", self._hear, 100)
+        graph.node.create_subscription(Tracks, "csi2pc/tracks", self._hear_tracks, 100)
         self._clock = graph.node.create_publisher(Clock, "/clock", 1)
         graph.node.create_timer(CLOCK_S, self._tick)
         self.nodes = {
@@ -61,6 +68,10 @@ class Soak:
             self.clouds += 1
             self.newest_ns = stamp_ns(cloud)
 
+    def _hear_tracks(self, message: Tracks) -> None:
+        if message.tracks:
+            self.clouds_with_people += 1
+
     def dropout(self) -> None:
         self._sending.cancel()
         self.graph.spin(DROPOUT_S)
@@ -79,7 +90,7 @@ class Soak:
     def resume_s(self) -> float:
         """How long it takes for a cloud to come whose stamp is after this moment, on the present clock."""
         since_ns = self.now_ns()
-        self.graph.wait(lambda: since_ns < self.newest_ns <= self.now_ns(), RESUMES_S)
+        self.graph.wait(lambda: since_ns < self.newest_ns <= self.now_ns())
         return (self.now_ns() - since_ns) / 1e9
 
 
@@ -87,7 +98,7 @@ def main(minutes: float = 30, every: float = 20) -> None:
     resumes, memory = defaultdict(list), defaultdict(list)
     with tempfile.TemporaryDirectory() as folder, Graph() as graph:
         scenarios = default_scenarios((1, 2, 3), actions=("walk", "walk"), radio="esp32")
-        train([simulate(scenario) for scenario in scenarios], Path(folder, "model"), minutes=0.25)
+        train([simulate(scenario) for scenario in scenarios], Path(folder, "model"))
         soak = Soak(graph, Path(folder, "model"))
         faults = cycle([soak.dropout, soak.restart, soak.jump_back, soak.jump_forward])
         started, rounds = time.monotonic(), round(minutes * 60 / every)
@@ -100,17 +111,22 @@ def main(minutes: float = 30, every: float = 20) -> None:
                 used = psutil.Process(node.pid).memory_info()
                 memory[name].append((used.rss - used.shared) / 1e6)  # shared pages come and go, and would hide a leak
         stopped = [name for name, node in soak.nodes.items() if node.poll() is not None]
-    print(f"{minutes:g} minutes, {soak.radio.sent} packets, {soak.clouds} clouds")
+    print(
+        f"{minutes:g} minutes, {soak.radio.sent} packets, {soak.clouds} clouds, {soak.clouds_with_people} with people"
+    )
+    failures = [f"the {name} stopped" for name in stopped]
     for name, waits in resumes.items():
         print(f"{name}: output resumed {len(waits)} times, in {np.median(waits):.2f} s, at worst {max(waits):.2f} s")
-    grown = False
+        if max(waits) > SLOWEST_RESUME_S:
+            failures.append(f"the output was slow to resume after a {name}")
+    parts = min(PARTS, rounds)
     for name, sizes in memory.items():
-        peaks = [part.max() for part in np.array_split(sizes, min(6, rounds))]
-        print(f"{name}: its own memory peaks, in each sixth of the run, at {np.round(peaks, 1)} MB")
-        if peaks[-1] > peaks[0] + GROWTH_MB:
-            grown = True
-    if grown or stopped:
-        raise typer.Exit(1)
+        peaks = [part.max() for part in np.array_split(sizes, parts)]
+        print(f"{name}: its own memory peaks, in each {minutes / parts:g} minutes, at {np.round(peaks, 1)} MB")
+        if peaks[-1] > peaks[0] + MOST_GROWTH_MB:
+            failures.append(f"the {name}'s memory grew")
+    if failures:
+        sys.exit("; ".join(failures))
 
 
 if __name__ == "__main__":
