@@ -156,6 +156,15 @@ def test_each_recording_is_one_stream_in_order_of_time(trained, monkeypatch):
     assert len(errors) == 30 and (errors[:, MODEL] == 0).all() and (errors[:, SHUFFLED] > 0).all()
 
 
+def test_other_processes_score_as_this_one_does(model, monkeypatch):
+    monkeypatch.setattr("csi2pc_model.evaluation.evaluate.STRETCH_FRAMES", 4)
+    summaries = []
+    for cores in (1, 2):
+        monkeypatch.setattr("csi2pc_model.processes.usable_cores", lambda cores=cores: cores)
+        summaries.append(scored(model, take(2), take(1, action="pair")))
+    assert summaries[0] == summaries[1]
+
+
 def test_a_renamed_excerpt_of_training_data_is_flagged_and_left_out(model, simulated):
     used = {source.name for source in model.card.trained_on if not source.held_out}
     whole = next(r for r in find_recordings([simulated / "R01/S01", simulated / "R01/S02"]) if r.name in used)

@@ -8,11 +8,15 @@ from evaluation.fakes import peeking_model, shifted, take, taught_by_positions, 
 from selenium.webdriver import Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
+from csi2pc_model.evaluation.clips import context_of, samples
 from csi2pc_model.evaluation.drawn_clouds import keeping_clouds
 from csi2pc_model.evaluation.evaluate import evaluate
+from csi2pc_model.evaluation.figures import FIGURE
 from csi2pc_model.evaluation.frames import track_at
 from csi2pc_model.evaluation.report import write_report
 from csi2pc_model.evaluation.summary import summarise
+from csi2pc_model.evaluation.worst_frames import WorstFrame
+from csi2pc_model.truth.scan import Positions
 from csi2pc_model.truth.transforms import Transform
 
 HISTORY = [{"step": step, "training": 1 / step, "validation": error} for step, error in ((1, 0.9), (2, 0.4), (3, 0.5))]
@@ -51,10 +55,13 @@ def from_positions(trained, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def many_and_no(trained, tmp_path_factory):
-    """Twenty recordings, on which the model is 3 m off."""
+    """Twenty recordings, on which the model is 3 m off. The first is empty, and training had no validation."""
     out = tmp_path_factory.mktemp("pages") / "report.html"
-    recordings = [taught_by_positions(take(0.3, subject), lambda seconds: (2, seconds)) for subject in range(10, 30)]
-    return report_on(peeking_model(trained, lambda estimate, _: shifted(estimate, 3)), recordings, out), out
+    recordings = [taught_by_positions(take(0.3, subject), lambda seconds: (2, seconds)) for subject in range(11, 30)]
+    recordings.append(taught_by_positions(take(0.3, 10), lambda seconds: None))
+    model = peeking_model(trained, lambda estimate, _: shifted(estimate, 3))
+    model.card = model.card.model_copy(update={"history": [{"step": 1, "training": 2}, {"step": 2, "training": 1}]})
+    return report_on(model, recordings, out), out
 
 
 def test_the_first_screen_has_the_error_beside_the_best_baseline_with_misses_and_phantoms(page, from_positions):
@@ -67,7 +74,17 @@ def test_the_first_screen_has_the_error_beside_the_best_baseline_with_misses_and
     )
     assert missed.startswith("People missed\n31.1%") and phantoms.startswith("Phantoms\n25.0%")
     assert withheld.startswith("Withheld\n2.5%")
-    assert page.value("byId('headlines').getBoundingClientRect().bottom") < 500
+    explained = [line.split(":")[0] for line in page.texts("#baselines li")]
+    assert explained == page.texts("#overall thead th")[1:] and len(explained) == 3
+    assert page.value("byId('baselines').getBoundingClientRect().bottom") < 500
+
+
+def test_every_number_in_a_table_has_its_unit_and_the_chosen_figure_is_explained(page, from_positions):
+    page.open(from_positions[1])
+    cells = page.value("[...document.querySelectorAll('tbody td')].map((cell) => cell.firstChild.data.trim())")
+    assert len(cells) > 50 and all(cell.endswith(("-", " m", "%", " a minute")) for cell in cells)
+    Select(page["#figure"]).select_by_value("phantoms")
+    assert page["#figure-meaning"].text == FIGURE["phantoms"].meaning
 
 
 def test_truth_from_positions_shows_standard_bodies_and_no_figure_of_a_scan(page, from_positions):
@@ -83,6 +100,7 @@ def test_each_mistake_is_listed_once_says_what_it_was_and_plays_in_its_context(p
     listed = page.texts(".worst b")
     assert listed[0] == titles[0] and sorted(listed[:3]) == sorted(titles) and listed[3] == "1.00 m off"
     assert len(set(listed)) == len(listed) and "at 1.0 s; it lasts 5.0 s" in page[".worst small"].text
+    assert "Cause: receiver desk is silent" in page[".worst"].text
 
     page[f".worst figure:nth-child({listed.index(titles[1]) + 1}) button"].click()
     assert page["#play"].text == "Pause"
@@ -116,6 +134,24 @@ def test_a_no_over_many_recordings_says_worse_and_keeps_its_table_short(page, ma
     assert page[".scroll.tall"].size["height"] < 500
     page.browser.set_window_size(360, 800)
     WebDriverWait(page.browser, 60).until(lambda _: page.value("document.documentElement.scrollWidth <= innerWidth"))
+
+
+def test_it_opens_on_a_recording_with_someone_in_it_and_plots_no_validation_that_there_was_not(page, many_and_no):
+    page.open(many_and_no[1])
+    assert "S11" in page["#label"].text and "S11" in page["#recording"].get_property("value")
+    assert "weights were kept" in page["#training"].text and "validation" not in page["#training"].text.lower()
+    Select(page["#recording"]).select_by_index(0)
+    assert "Nobody is in view" in page["#timeline"].text
+
+
+def test_a_quicker_teacher_plays_at_its_true_speed(trained):
+    recording = take(5)
+    stamps = [packet.stamp_ns for packet in recording.packets()][::5]
+    positions = [Positions(stamp, np.float32([(2, 1, np.nan)])) for stamp in stamps]
+    at_20_hz = replace(recording, read_observations=lambda: positions, teacher="positions")
+    (result,) = evaluate(peeking_model(trained), [at_20_hz])
+    assert context_of(WorstFrame(result, 51, "missed", 2, 0)).frames == range(11, 92, 2)
+    assert samples([result])[0].frames == range(0, 100, 2)
 
 
 def test_after_back_the_menus_and_the_numbers_agree(page, many_and_no):

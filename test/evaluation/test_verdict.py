@@ -31,7 +31,7 @@ def test_position_alone_decides_where_no_one_was_scanned():
     table = scores(0.5)
     table[:, :, [COLUMN["moving_chamfer_m"], COLUMN["chamfer_m"]]] = np.nan
     answer, sentence = verdict([table])
-    assert answer == "yes" and sentence.endswith("on position.")
+    assert answer == "yes" and sentence.endswith("in position error.")
 
 
 def test_one_lucky_recording_is_not_a_yes():
@@ -43,10 +43,10 @@ def test_one_lucky_moment_is_not_a_yes():
 
 
 @pytest.mark.parametrize(
-    ("row", "name"), [(FIXED[-1], "a fixed cloud"), (SHUFFLED, "shuffled"), (NEIGHBOUR, "nearest")]
+    ("row", "name"), [(FIXED[-1], "the fixed cloud"), (SHUFFLED, "the blind"), (NEIGHBOUR, "the nearest")]
 )
 @pytest.mark.parametrize(
-    ("key", "words"), [("moving_chamfer_m", "on the person's points."), ("position_m", "on position.")]
+    ("key", "words"), [("moving_chamfer_m", "in error on the person."), ("position_m", "in position error.")]
 )
 def test_losing_to_one_baseline_on_one_figure_is_a_no_that_names_both(row, name, key, words):
     table = scores(0.5)
@@ -59,15 +59,23 @@ def test_losing_to_one_baseline_on_one_figure_is_a_no_that_names_both(row, name,
 def test_a_yes_owns_up_to_losing_on_the_whole_cloud():
     table = scores(0.5)
     table[:, FIXED_WHOLE, COLUMN["chamfer_m"]] = 0.4
-    assert verdict([table]).sentence.endswith("on the whole cloud worse than a fixed cloud.")
+    assert verdict([table]).sentence.endswith("on the whole cloud worse than the fixed cloud.")
     table[:, FIXED_WHOLE, COLUMN["chamfer_m"]] = 0.51
-    assert verdict([table]).sentence.endswith("on the whole cloud not clearly better than a fixed cloud.")
+    assert verdict([table]).sentence.endswith("on the whole cloud not clearly better than the fixed cloud.")
 
 
 def test_no_yes_from_training_data_few_frames_or_an_empty_room():
     assert verdict([scores(0.1)], trained_on=True).answer == "cannot tell"
     assert verdict([scores(0.1, frames=100)]).answer == "cannot tell"
     assert verdict([scores(np.nan)]).answer == "cannot tell"
+
+
+def test_on_training_data_the_nearest_neighbour_cannot_give_a_no_and_the_others_can():
+    table = scores(0.1)
+    table[:, NEIGHBOUR] = 0.003
+    assert (verdict([table], trained_on=True).answer, verdict([table]).answer) == ("cannot tell", "no")
+    table[:, SHUFFLED] = 0.1
+    assert verdict([table], trained_on=True).answer == "no"
 
 
 @pytest.mark.parametrize("recordings", [1, 2])

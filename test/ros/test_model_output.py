@@ -17,7 +17,7 @@ from csi2pc_model.model.card import read_card
 from csi2pc_model.recordings.messages import stamp_ns
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
-from csi2pc_model.truth.transforms import frame_matrix, moved
+from csi2pc_model.truth.transforms import TransformHistory, moved
 from csi2pc_msgs.msg import Csi, Track, Tracks
 from csi2pc_msgs.srv import LoadModel
 from csi2pc_ros.convert import cloud_rows, csi_message
@@ -71,7 +71,7 @@ class Robot:
 
 def test_tracks_in_a_map_are_retracted_when_the_csi_stops_and_when_the_node_does(graph, trained):
     robot, rings = Robot(graph), graph.collect(PointCloud2, "csi2pc/clearing_points")
-    in_room = frame_matrix(WALK.transforms, "lidar", "room")  # the simulated room stands for the map
+    in_room = TransformHistory(WALK.transforms).matrix("lidar", "room", 0)  # the simulated room stands for the map
     pose = [*in_room[:2, 3].tolist(), float(np.arctan2(in_room[1, 0], in_room[0, 0]))]
     node = graph.start("model", model=trained, pose=pose, timeout=5)
     csi = graph.publisher(Csi, "csi")

@@ -13,7 +13,7 @@ from csi2pc_model.simulation.scenario import Scenario, TeacherName
 from csi2pc_model.simulation.scene import make_scene, obstacles
 from csi2pc_model.simulation.sensors import LASER, SENSORS
 from csi2pc_model.simulation.simulate import simulate, write_take
-from csi2pc_model.truth.transforms import frame_matrix
+from csi2pc_model.truth.transforms import TransformHistory
 
 
 def to_surface(room, points):
@@ -30,7 +30,7 @@ def test_by_its_transforms_a_scan_lies_on_the_room_and_on_the_person(teacher):
     recording, room = simulate(scenario), make_scene(scenario).room
     *_, scan = recording.scans()
     (person,) = true_people(scenario, scan.stamp_ns)
-    to_room = frame_matrix(recording.transforms, recording.frame_id, "room")
+    to_room = TransformHistory(recording.transforms).matrix(recording.frame_id, "room", 0)
     points = scan.points @ to_room[:3, :3].T + to_room[:3, 3]
     np.testing.assert_allclose(to_room[:3, :3] @ person.place + to_room[:3, 3], person.room_place, atol=1e-5)
     to_level = np.eye(4) if scenario.has_robot else recording.to_level

@@ -8,7 +8,7 @@ from csi2pc_model.errors import InputError
 from csi2pc_model.recordings.read import find_recordings
 from csi2pc_model.truth.clouds import cloud_points, real_returns
 from csi2pc_model.truth.teachers import CLOUD_TYPE, in_frame, observe
-from csi2pc_model.truth.transforms import Transform, frame_matrix
+from csi2pc_model.truth.transforms import Transform, TransformHistory
 
 LAYOUTS = {
     "packed": {},
@@ -29,7 +29,7 @@ def test_misses_are_dropped_from_any_layout_though_it_claims_to_be_dense(layout)
 
 
 def test_misses_go_before_the_move_and_the_crop_after_it():
-    lift = frame_matrix([Transform("room", "laser", (0, 0, 2))], "laser", "room")
+    lift = TransformHistory([Transform("room", "laser", (0, 0, 2))]).matrix("laser", "room", 0)
     points = np.array([[0, 0, 0], [1, 0, -1], [1, 0, 1]], np.float32)
     scan = in_frame(observe(CLOUD_TYPE, cloud_message(points), 0), lift, (-5, -5, 0, 5, 5, 2.5))
     assert scan.points.tolist() == [[1, 0, 1]] and np.array_equal(scan.pose, lift)
@@ -47,8 +47,8 @@ def test_a_cloud_that_contradicts_itself_is_refused(change, cause):
 def test_frames_are_joined_through_their_common_parent():
     quarter_turn = (0, 0, 0.5**0.5, 0.5**0.5)
     links = [Transform("room", "laser", (1, 0, 0), quarter_turn), Transform("room", "desk", (0, 0, 1))]
-    assert frame_matrix(links, "laser", "desk") @ (1, 0, 0, 1) == pytest.approx((1, 1, -1, 1))
-    assert frame_matrix([*links, Transform("laser", "room", (0, 0, 0))], "laser", "elsewhere") is None
+    assert TransformHistory(links).matrix("laser", "desk", 0) @ (1, 0, 0, 1) == pytest.approx((1, 1, -1, 1))
+    assert TransformHistory([*links, Transform("laser", "room", (0, 0, 0))]).matrix("laser", "elsewhere", 0) is None
 
 
 def test_real_ouster_scans_have_no_point_at_the_sensor(shared):

@@ -54,6 +54,11 @@ class Pairs:
         return len(self.ends)
 
     @property
+    def step_s(self) -> float:
+        """The usual time from one frame to the next, or 0 if there is only one."""
+        return float(np.median(np.diff(self.ends))) / 1e9 if len(self) > 1 else 0.0
+
+    @property
     def traces(self) -> list[Trace]:
         """The whole recording, mapped into memory. Its files stay open until the traces are dropped."""
         return [

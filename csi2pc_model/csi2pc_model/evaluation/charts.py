@@ -1,26 +1,26 @@
-"""The data of the report's charts, as plain lists: errors over time, and the views from above."""
+"""The data of the pages' charts, as plain lists: errors over time, and the views from above."""
 
-from collections.abc import Iterable, Sequence
+import html
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csi2pc_model.dataset.pairs import Pairs
 from csi2pc_model.evaluation.evaluate import Result, judged
 from csi2pc_model.evaluation.figures import COLUMN, FIXED, MODEL, NEIGHBOUR, SHUFFLED
-from csi2pc_model.evaluation.playback import thinned
+from csi2pc_model.radios.rig import Placement
+from csi2pc_model.recordings.placement import placement_transforms
 from csi2pc_model.truth.background import join
 from csi2pc_model.truth.posture import floor_of
-from csi2pc_model.truth.scan import Points
-from csi2pc_model.truth.transforms import Transform, frame_matrix
-from csi2pc_model.truth.voxels import from_above, one_per_voxel
+from csi2pc_model.truth.scan import Matrix, Points
+from csi2pc_model.truth.transforms import moved
+from csi2pc_model.truth.voxels import from_above, one_per_voxel, thinned
 
 PLOTTED = ("position_m", "moving_chamfer_m", "chamfer_m")
 SQUARE_M = 0.5
 OUTLINE_HEIGHTS_M = (0.25, 2.0)  # above the floor: walls and furniture, without the floor and the ceiling
 OUTLINE_POINTS = 1500
-TRANSMITTER_FRAME = "transmitter"
 
 Chart = dict[str, Any]
 
@@ -41,26 +41,27 @@ def timeline(result: Result, stride: int) -> Chart:
     return chart
 
 
-def paths(sightings: NDArray[np.void], stride: int) -> Chart:
-    """One line through one sighting in `stride`, which breaks between people and where someone is gone."""
-    line: Chart = {"x": [], "y": []}
+def paths(sightings: NDArray[np.void], seconds: NDArray[np.float64], stride: int) -> Chart:
+    """One line through one sighting in `stride`, which breaks between people and where someone is gone.
+
+    `seconds` has the time of each frame.
+    """
+    line: Chart = {"x": [], "y": [], "seconds": []}
     ordered = np.sort(sightings, order=["id", "frame"])
     breaks = (np.diff(ordered["id"]) != 0) | (np.diff(ordered["frame"]) > 1)
     for part in np.split(ordered, np.flatnonzero(breaks) + 1):
-        for axis in "xy":
-            line[axis] += [*part[axis][::stride].astype(float).round(2).tolist(), None]
+        shown = part[::stride]
+        for name, values in (("x", shown["x"]), ("y", shown["y"]), ("seconds", seconds[shown["frame"]])):
+            line[name] += [*values.astype(float).round(2).tolist(), None]
     return line
 
 
-def radios(pairs: Pairs, transforms: Iterable[Transform]) -> Chart:
-    """Those that the recording's static transforms place."""
-    names, places = [], []
-    for name in dict.fromkeys([TRANSMITTER_FRAME, *(stream.receiver for stream in pairs.streams)]):
-        pose = frame_matrix(transforms, name, pairs.frame_id)
-        if pose is not None:
-            names.append(name)
-            places.append((pairs.to_level @ pose)[None, :3, 3])
-    return _seen_from_above(join(places)) | {"text": names}
+def radios(placement: Placement, to_level: Matrix) -> Chart:
+    """Those whose places are known. Plotly reads markup in a label, so their names are escaped."""
+    placed = placement_transforms(placement)
+    places = np.array([radio.translation for radio in placed], np.float32).reshape(-1, 3)
+    names = [html.escape(radio.child, quote=False) for radio in placed]
+    return _seen_from_above(moved(places, to_level)) | {"text": names}
 
 
 def room_map(results: Sequence[Result]) -> Chart:
@@ -70,7 +71,7 @@ def room_map(results: Sequence[Result]) -> Chart:
     trained = [person.place[None] for people in examples for person in people]
     people = np.concatenate([result.people for result in judged(results)])
     return {
-        "outline": _seen_from_above(_outline(room.surfaces)),
+        "outline": outline(room.surfaces),
         "trained": _seen_from_above(one_per_voxel(from_above(join(trained)), 0.1)),
         "squares": _error_squares(people),
     }
@@ -81,12 +82,13 @@ def _seen_from_above(points: Points) -> Chart:
     return {"x": x, "y": y}
 
 
-def _outline(surfaces: Points) -> Points:
+def outline(surfaces: Points) -> Chart:
     heights = surfaces[:, 2] - floor_of(surfaces)
     lowest, highest = OUTLINE_HEIGHTS_M
     standing = surfaces[(lowest < heights) & (heights < highest)]
     # A 2D laser's room is flat, and is an outline already.
-    return thinned(one_per_voxel(from_above(standing if len(standing) else surfaces), 0.05), OUTLINE_POINTS)
+    flat = from_above(standing if len(standing) else surfaces)
+    return _seen_from_above(thinned(one_per_voxel(flat, 0.05), OUTLINE_POINTS))
 
 
 def _error_squares(people: NDArray[np.void]) -> list[Chart]:

@@ -7,17 +7,19 @@ import numpy as np
 
 from csi2pc_model.evaluation.drawn_clouds import DrawnClouds
 from csi2pc_model.evaluation.evaluate import Result
-from csi2pc_model.evaluation.playback import Clip, PlaybackFrame, thinned
+from csi2pc_model.evaluation.playback import SHOWN_POINTS, Clip, PlaybackFrame
 from csi2pc_model.evaluation.worst_frames import WorstFrame
 from csi2pc_model.truth.background import join
 from csi2pc_model.truth.scan import Points
 from csi2pc_model.truth.standard_body import standard_body
 from csi2pc_model.truth.truth import NO_POINTS, Person
+from csi2pc_model.truth.voxels import thinned
 
 SAMPLES = 3
 SAMPLE_FRAMES = 240  # of all samples together
 CONTEXT_FRAMES = 20  # before and after a worst frame
 BODY_POINTS = 500
+PLAYED_STEP_S = 0.1  # as in player.js
 
 
 class Stretch(NamedTuple):
@@ -27,20 +29,30 @@ class Stretch(NamedTuple):
 
 
 def samples(results: Sequence[Result]) -> list[Stretch]:
-    """The middle of the first, middle and last recordings: chosen without a look at the scores."""
+    """The middle of the first, middle and last recordings that show someone: chosen without a look at the scores."""
+    results = [result for result in results if len(result.people)] or results
     chosen = [results[i] for i in np.unique(np.linspace(0, len(results) - 1, SAMPLES).round().astype(int))]
     length = SAMPLE_FRAMES // len(chosen)
     stretches = []
     for result in chosen:
-        count = len(result.scores)
-        start = max(count - length, 0) // 2
-        stretches.append(Stretch(result.pairs.name, result, range(start, min(start + length, count))))
+        frames = range(0, len(result.scores), _stride(result))
+        start = max(len(frames) - length, 0) // 2
+        stretches.append(Stretch(result.pairs.name, result, frames[start : start + length]))
     return stretches
 
 
 def context_of(worst: WorstFrame) -> Stretch:
-    start, stop = max(worst.frame - CONTEXT_FRAMES, 0), min(worst.frame + CONTEXT_FRAMES + 1, len(worst.result.scores))
-    return Stretch(f"{worst.title} ({worst.result.pairs.name})", worst.result, range(start, stop))
+    stride = _stride(worst.result)
+    middle, first = divmod(worst.frame, stride)
+    frames = range(first, len(worst.result.scores), stride)
+    around = frames[max(middle - CONTEXT_FRAMES, 0) : middle + CONTEXT_FRAMES + 1]
+    return Stretch(f"{worst.title} ({worst.result.pairs.name})", worst.result, around)
+
+
+def _stride(result: Result) -> int:
+    """A quicker teacher's frames are not all shown, so that its clips play at their true speed."""
+    step_s = result.pairs.step_s
+    return max(round(PLAYED_STEP_S / step_s), 1) if step_s else 1
 
 
 def make_clip(stretch: Stretch, clouds: DrawnClouds) -> Clip:
@@ -70,4 +82,4 @@ def _shown_room(result: Result) -> Points:
     own, usual = result.pairs.room, result.room.surfaces
     if len(usual):
         own = own[((own >= usual.min(axis=0)) & (own <= usual.max(axis=0))).all(axis=1)]
-    return thinned(own)
+    return thinned(own, SHOWN_POINTS)

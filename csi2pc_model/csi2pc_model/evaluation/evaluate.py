@@ -166,7 +166,7 @@ def _result(take: _Take, used_in: UsedIn, frames: list[ScoredFrame]) -> Result:
 
 def _switches_a_minute(pairs: Pairs, frames: list[ScoredFrame]) -> list[float]:
     """For each frame, or NaN where ids cannot be judged."""
-    step_s = float(np.median(np.diff(pairs.ends))) / 1e9 if len(pairs) > 1 else math.inf
+    step_s = pairs.step_s
     if not 0 < step_s <= LONGEST_TRACKED_STEP_S:
         return [math.nan] * len(frames)
     counter = SwitchCounter()

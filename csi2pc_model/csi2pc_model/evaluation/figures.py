@@ -48,14 +48,14 @@ FIGURES = (
         "Error on the person",
         BODIES,
         "m",
-        "Chamfer distance on the moving part, which is every point that is not on the fixed room.",
+        "Mean distance between the true body and the moving part, which is every point that is not on the fixed room.",
     ),
     Figure(
         "shape_m",
         "Shape error",
         BODIES,
         "m",
-        f"The same, with the body moved to the true place. Someone missed counts as {MISSED_SHAPE_M:g} m.",
+        f"The error on the person, with the body moved to the true place. A miss counts as {MISSED_SHAPE_M:g} m.",
     ),
     Figure("posture_right", "Posture right", BODIES, "share", "People rightly called upright, low or lying.", "higher"),
     Figure("lying_missed", "Lying missed", BODIES, "share", "People who lie, and are not reported as lying."),
@@ -79,9 +79,18 @@ FIGURES = (
     Figure("fscore_5cm", "F-score at 5 cm", WHOLE_CLOUD, "share", "Points this near to the other cloud.", "higher"),
     Figure("fscore_10cm", "F-score at 10 cm", WHOLE_CLOUD, "share", "Points this near to the other cloud.", "higher"),
     Figure("icp_fitness", "ICP fitness", PAPER_ICP, "share", "Points that match the scan once aligned.", "higher"),
-    Figure("icp_rmse_m", "ICP RMSE", PAPER_ICP, "m", "The distance that is left between those matches.", decimals=4),
+    Figure(
+        "icp_rmse_m", "ICP RMSE", PAPER_ICP, "m", "The distance that is left between the points that match.", decimals=4
+    ),
     Figure("authors_icp_fitness", "Authors' fitness", AUTHORS_ICP, "share", "The scan's points that match.", "higher"),
-    Figure("authors_icp_rmse", "Authors' RMSE", AUTHORS_ICP, "standardised", "Between those matches.", decimals=4),
+    Figure(
+        "authors_icp_rmse",
+        "Authors' RMSE",
+        AUTHORS_ICP,
+        "standardised",
+        "The distance between the scan's matches, in standardised units.",
+        decimals=4,
+    ),
 )
 FIGURE = {figure.key: figure for figure in FIGURES}
 COLUMN = {figure.key: index for index, figure in enumerate(FIGURES)}
@@ -99,19 +108,19 @@ METHODS = (
     Method(
         "fixed_cloud",
         "Fixed cloud",
-        "a fixed cloud",
-        "Ignores WiFi, and always draws the training room with someone in the usual place, or with nobody.",
+        "the fixed cloud",
+        "Ignores WiFi. Draws the training room with someone in the usual place, or nobody if that scores better.",
     ),
     Method(
         "shuffled_csi",
         "Blind (shuffled CSI)",
-        "shuffled CSI",
+        "the blind baseline",
         "The model's own estimates, scored against other moments. It shows what knowing the room earns.",
     ),
     Method(
         "nearest_neighbour",
         "Nearest neighbour",
-        "nearest-neighbour retrieval",
+        "the nearest neighbour",
         "Puts a made-up body where someone was in the training frame whose CSI is most alike.",
     ),
 )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from csi2pc_model.evaluation.evaluate import Result, judged
 from csi2pc_model.evaluation.figures import COLUMN, MODEL
 from csi2pc_model.evaluation.intervals import Table
-from csi2pc_model.evaluation.verdict import named, worse_than
+from csi2pc_model.evaluation.verdict import fair_baselines, named, worse_than
 from csi2pc_model.model.model import Model
 
 NOTED_SHARE = 0.05  # of frames, from which withheld estimates or phantoms are pointed out
@@ -34,7 +34,8 @@ def _on_the_data(model: Model, results: Sequence[Result]) -> list[str]:
             "these very recordings. The model draws people, and no room."
         )
     if used := sum(bool(result.used_in) for result in results):
-        effect = "the figures flatter it" if used == len(results) else "the overall figures leave those out"
+        flattery = "the figures flatter it, and the nearest neighbour too, which is left out of the verdict"
+        effect = flattery if used == len(results) else "the overall figures leave those out"
         notes.append(f"The model was trained on {_among(used, results)}, validation included; {effect}.")
     if unscanned := sum(result.pairs.teacher != "cloud" for result in results):
         notes.append(
@@ -72,10 +73,11 @@ def _on_the_figures(results: Sequence[Result], means: Table) -> list[str]:
     phantoms = means[MODEL, COLUMN["phantoms"]]
     if phantoms >= NOTED_SHARE:
         notes.append(f"The model reports someone in {phantoms:.0%} of the frames that have nobody in view.")
+    counted = judged(results)
     for key, activity in ACTIVITIES.items():
-        if better := worse_than(means, key):
+        if better := worse_than(means, key, fair_baselines(trained_on=bool(counted[0].used_in))):
             notes.append(f"On people who {activity}, the model is worse than {named(better)}.")
-    count = len(judged(results))
+    count = len(counted)
     if count < FEW_RECORDINGS:
         basis = "one recording" if count == 1 else f"{count} recordings"
         notes.append(f"The intervals rest on only {basis}, and say little of other people or days.")

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from csi2pc_model.evaluation import wording
 from csi2pc_model.evaluation.figures import FIGURE, METHODS, SHUFFLED, Figure, Method
-from csi2pc_model.files import staged
+from csi2pc_model.evaluation.html_page import write_html
 from csi2pc_model.reporting import printable
 from csi2pc_model.truth.background import join
 from csi2pc_model.truth.scan import Points
+from csi2pc_model.truth.voxels import thinned
 
 SHOWN_POINTS = 2000  # of each part of a frame
 STEP_M = 0.005  # points are stored as int16 multiples of this, from the middle of their clip, which reaches 160 m
@@ -53,27 +53,18 @@ def write_playback(
     simulated: bool,
 ) -> None:
     """Play `frames` at 10 Hz, under the model's and the blind control's figures, which are given by their keys."""
-    headlines = [Headline(FIGURE[key], scores[key], METHODS[SHUFFLED], blind[key]) for key in scores]
-    write_page(out, "playback.html", [Clip(title, frames)], title=title, headlines=headlines, simulated=simulated)
+    control = METHODS[SHUFFLED]
+    headlines = [Headline(FIGURE[key], scores[key], control, blind[key]) for key in scores]
+    clips = [Clip(title, frames)]
+    write_page(out, "playback.html", clips, title=title, headlines=headlines, baselines=[control], simulated=simulated)
 
 
 def write_page(out: Path, template: str, clips: Sequence[Clip], truth_title: str = "LiDAR", **values: Any) -> None:
-    pages = Environment(
-        loader=PackageLoader(__package__, "pages"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
     # Most frames have the same room as the one before, so each distinct cloud is stored once and given a number.
     numbers: dict[str, int] = {}
     packed = [_packed(clip, numbers) for clip in clips]
     playback = {"step": STEP_M, "clips": packed, "clouds": list(numbers)}
-    page = pages.get_template(template).render(playback=playback, truth_title=truth_title, wording=wording, **values)
-    with staged(out, replace=True) as draft:
-        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
-
-
-def thinned(points: Points, most: int = SHOWN_POINTS) -> Points:
-    if len(points) <= most:
-        return points
-    return points[np.random.default_rng(0).choice(len(points), most, replace=False)]
+    write_html(out, template, playback=playback, truth_title=truth_title, wording=wording, **values)
 
 
 def _packed(clip: Clip, numbers: dict[str, int]) -> dict[str, Any]:
@@ -81,7 +72,7 @@ def _packed(clip: Clip, numbers: dict[str, int]) -> dict[str, Any]:
     middle = (low + high) / 2
 
     def number_of(points: Points) -> int:
-        steps = ((thinned(points) - middle) / STEP_M).round().clip(-32767, 32767)
+        steps = ((thinned(points, SHOWN_POINTS) - middle) / STEP_M).round().clip(-32767, 32767)
         return numbers.setdefault(b64encode(steps.astype("<i2").tobytes()).decode(), len(numbers))
 
     frames = [

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from plotly.offline import get_plotlyjs
 
+from csi2pc_model.dataset.pairs import Pairs
 from csi2pc_model.evaluation import charts, wording
 from csi2pc_model.evaluation.clips import context_of, make_clip, samples
 from csi2pc_model.evaluation.drawn_clouds import DrawnClouds
@@ -13,6 +14,7 @@ from csi2pc_model.evaluation.evaluate import Result, judged
 from csi2pc_model.evaluation.figures import BASELINES, FIGURE, METHODS
 from csi2pc_model.evaluation.playback import Headline, write_page
 from csi2pc_model.evaluation.summary import Summary
+from csi2pc_model.evaluation.verdict import fair_baselines
 from csi2pc_model.evaluation.worst_frames import worst_frames
 from csi2pc_model.model.model import Model
 from csi2pc_model.recordings.recording import Recording
@@ -40,7 +42,7 @@ def write_report(
         "methods": [method.title for method in METHODS],
         "worst": worst_in_clips,
         "history": model.card.history,
-        "kept": model.card.kept_check or None,
+        "kept": model.card.kept_check,
         **_charts(recordings, results),
     }
     figures = wording.measured_figures(summary)
@@ -55,11 +57,12 @@ def write_report(
         headlines=_headlines(summary),
         summary=summary,
         card=model.card,
-        first_recording=[result.pairs for result in results].index(counted[0].pairs),
+        first_recording=[result.pairs for result in results].index(sampled[0].result.pairs),
         worst=worst,
         figures=figures,
         plotted=[figure for figure in figures if figure.key in charts.PLOTTED],
         methods=METHODS,
+        baselines=[METHODS[row] for row in BASELINES],
         report=report,
         plotly=get_plotlyjs(),
     )
@@ -71,7 +74,8 @@ def _headlines(summary: Summary) -> list[Headline]:
         Headline(FIGURE[key], figures[key]["model"]["mean"]) for key in ("position_m", "missed", "phantoms", "withheld")
     )
     if position.value is not None:
-        errors = {METHODS[row]: figures["position_m"][METHODS[row].key]["mean"] for row in BASELINES}
+        methods = [METHODS[row] for row in fair_baselines(summary["overall"]["trained_on"])]
+        errors = {method: figures["position_m"][method.key]["mean"] for method in methods}
         best = min((method for method in errors if errors[method] is not None), key=lambda method: errors[method])
         position = position._replace(baseline=best, baseline_value=errors[best])
     return [position, *shares]
@@ -79,7 +83,7 @@ def _headlines(summary: Summary) -> list[Headline]:
 
 def _charts(recordings: Sequence[Recording], results: Sequence[Result]) -> charts.Chart:
     stride = sum(len(result.scores) for result in results) // PLOTTED_FRAMES + 1
-    transforms = {recording.name: recording.transforms for recording in recordings}
+    by_name = {recording.name: recording for recording in recordings}
     by_room = defaultdict(list)
     for result in results:
         by_room[id(result.room)].append(result)
@@ -87,11 +91,16 @@ def _charts(recordings: Sequence[Recording], results: Sequence[Result]) -> chart
         {
             "room": list(by_room).index(id(result.room)),
             "timeline": charts.timeline(result, stride),
-            "people": charts.paths(result.people, stride),
-            "tracks": charts.paths(result.tracks, stride),
-            "radios": charts.radios(result.pairs, transforms[result.pairs.name]),
+            "people": charts.paths(result.people, result.seconds, stride),
+            "tracks": charts.paths(result.tracks, result.seconds, stride),
+            "radios": _radios(by_name[result.pairs.name], result.pairs),
         }
         for result in results
     ]
     rooms = [charts.room_map(group) for group in by_room.values()]
     return {"recordings": of_each_recording, "rooms": rooms, "square": charts.SQUARE_M}
+
+
+def _radios(recording: Recording, pairs: Pairs) -> charts.Chart:
+    placement = recording.placement([stream.receiver for stream in pairs.streams], pairs.frame_id)
+    return charts.radios(placement, pairs.to_level)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from csi2pc_model.evaluation.figures import BASELINES, COLUMN, METHODS, MODEL
+from csi2pc_model.evaluation.figures import BASELINES, COLUMN, FIGURE, METHODS, MODEL, NEIGHBOUR
 from csi2pc_model.evaluation.intervals import Table, interval
 
 MARGIN = 0.05  # the share of a baseline's error by which the model's must be lower
@@ -14,7 +14,7 @@ TIE_M = 0.001  # errors that differ by less are the same
 FEWEST_FRAMES = 150  # with a person in view: five blocks of the bootstrap
 
 # The whole cloud does not decide: there, a few points in every likely place can beat a body in nearly the right one.
-DECIDING = {"position_m": "position", "moving_chamfer_m": "the person's points"}
+DECIDING = ("position_m", "moving_chamfer_m")
 
 
 class Verdict(NamedTuple):
@@ -31,10 +31,15 @@ def clearly_better(draws: Table, key: str, baseline: int) -> bool:
     return interval(_lead(draws, key, baseline))[0] > 0
 
 
-def worse_than(means: Table, key: str) -> list[int]:
-    """The baselines that have a lower error than the model."""
+def fair_baselines(trained_on: bool) -> list[int]:
+    """On training data the nearest neighbour looks up the very frame that is scored, which no model can beat."""
+    return [row for row in BASELINES if not (trained_on and row == NEIGHBOUR)]
+
+
+def worse_than(means: Table, key: str, baselines: Sequence[int] = BASELINES) -> list[int]:
+    """Those of the baselines that have a lower error than the model."""
     errors = means[:, COLUMN[key]]
-    return [row for row in BASELINES if errors[MODEL] > errors[row] + TIE_M]
+    return [row for row in baselines if errors[MODEL] > errors[row] + TIE_M]
 
 
 def judge(means: Table, draws: Table, frames_with_people: int, trained_on: bool) -> Verdict:
@@ -42,14 +47,15 @@ def judge(means: Table, draws: Table, frames_with_people: int, trained_on: bool)
     if not frames_with_people:
         return _cannot_tell("nobody is in view, and a fixed cloud can draw an empty room")
     deciding = [key for key in DECIDING if np.isfinite(means[MODEL, COLUMN[key]])]
-    worse = {key: worse_than(means, key) for key in deciding}
+    baselines = fair_baselines(trained_on)
+    worse = {key: worse_than(means, key, baselines) for key in deciding}
     if any(worse.values()):
         return _no(f"worse than {_baselines_on_figures(worse)}")
-    unbeaten = {key: [row for row in BASELINES if _lead(means, key, row) <= 0] for key in deciding}
+    unbeaten = {key: [row for row in baselines if _lead(means, key, row) <= 0] for key in deciding}
     if any(unbeaten.values()):
         return _no(f"not clearly better than {_baselines_on_figures(unbeaten)}")
     if trained_on:
-        return _cannot_tell("it was trained on all of this data")
+        return _cannot_tell("it was trained on all of this data, so score a new recording")
     if frames_with_people < FEWEST_FRAMES:
         return _cannot_tell(f"only {frames_with_people} frames have someone in view, and it takes {FEWEST_FRAMES}")
     if not all(clearly_better(draws, key, row) for key in deciding for row in _scored(means)):
@@ -83,12 +89,12 @@ def _cannot_tell(reason: str) -> Verdict:
 
 
 def _baselines_on_figures(baselines: dict[str, list[int]]) -> str:
-    """Such as "shuffled CSI on position, and than a fixed cloud on the person's points"."""
+    """Such as "the blind baseline in position error, and than the fixed cloud in error on the person"."""
     figures = defaultdict(list)
     for key, rows in baselines.items():
         if rows:
-            figures[named(rows)].append(DECIDING[key])
-    return ", and than ".join(f"{names} on {_listed(words)}" for names, words in figures.items())
+            figures[named(rows)].append(FIGURE[key].title.lower())
+    return ", and than ".join(f"{names} in {_listed(words)}" for names, words in figures.items())
 
 
 def named(rows: Sequence[int]) -> str:

@@ -30,9 +30,10 @@ class WorstFrame(NamedTuple):
 
     @property
     def title(self) -> str:
+        alone = self.result.head_counts[self.frame] == 1
         return {
             "withheld": "Withheld, with someone there",
-            "missed": "The person was missed",
+            "missed": "The person was missed" if alone else "One of the people was missed",
             "phantom": "A phantom: someone who is not there",
             "misplaced": f"{self.error_m:.2f} m off",
         }[self.kind]

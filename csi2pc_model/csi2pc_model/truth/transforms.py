@@ -175,11 +175,6 @@ def moved(points: Points, matrix: Matrix) -> Points:
     return points @ matrix[:3, :3].T.astype(np.float32) + matrix[:3, 3].astype(np.float32)
 
 
-def frame_matrix(transforms: Iterable[Transform], source: str, target: str) -> Matrix | None:
-    """Takes points from `source` to `target` by static transforms. None if they do not join the two."""
-    return TransformHistory(transforms).matrix(source, target, 0)
-
-
 def _plain(frame: str) -> str:
     """ROS 1 wrote frames with a leading slash."""
     return frame.lstrip("/")

@@ -44,6 +44,13 @@ def one_per_voxel(points: Points, size_m: float) -> Points:
     return points.take(np.sort(first), axis=0)
 
 
+def thinned(points: Points, most: int) -> Points:
+    """At most that many of the points, chosen at random but alike on every call."""
+    if len(points) <= most:
+        return points
+    return points[np.random.default_rng(0).choice(len(points), most, replace=False)]
+
+
 def from_above(points: Points) -> Points:
     """The same points at z = 0."""
     return points * np.array([1, 1, 0], np.float32)

@@ -41,5 +41,5 @@ def command(
     if picture:
         from csi2pc_model.evaluation.picture import write_picture
 
-        write_picture(picture, loaded.card, recordings, out)
+        write_picture(picture, loaded, recordings, out)
         show(f"Wrote {picture}")

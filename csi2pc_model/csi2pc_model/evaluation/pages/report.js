@@ -1,30 +1,9 @@
 // The report's charts, tables and worst frames.
 
-const PLOT_CONFIG = { displayModeBar: false, responsive: true };
 const METHOD_LINES = [["drawn", 2.5], ["quiet", 1.2], ["shuffled", 1], ["neighbour", 1.2]];
 const ERROR_COLOURS = [[0, "#fff3d6"], [0.35, "#f9b25c"], [1, "#a11212"]];
 
 const shownRecording = () => report.recordings[byId("recording").selectedIndex];
-const axis = (text, more) => ({ title: { text }, gridcolor: colour("line"), zeroline: false, ...more });
-const message = (text) => ({ text, xref: "paper", yref: "paper", x: 0.5, y: 0.5, showarrow: false });
-
-function plot(id, traces, layout) {
-  const shared = {
-    margin: { l: 56, r: 16, t: 10, b: 45 },
-    legend: { orientation: "h", y: 1, yanchor: "bottom" },
-    font: { family: "system-ui, sans-serif", color: colour("quiet") },
-  };
-  Plotly.react(id, traces, { ...shared, ...layout }, PLOT_CONFIG);
-}
-
-function dots(points, name, colourName, size) {
-  return { ...points, name, mode: "markers", marker: { color: colour(colourName), size }, hoverinfo: "skip" };
-}
-
-function path(points, name, colourName, width) {
-  const color = colour(colourName);
-  return { ...points, name, mode: "lines+markers", line: { color, width }, marker: { color, size: 2 }, hoverinfo: "x+y" };
-}
 
 // A heat map needs every row and column, also those with no square in them.
 function errorSquares(squares) {
@@ -47,23 +26,21 @@ function showMaps() {
   const recording = shownRecording();
   const room = report.rooms[recording.room];
   const outline = dots(room.outline, "Room", "room", 3);
-  const radios = {
-    ...recording.radios, name: "Radios", mode: "markers+text", textposition: "top center", cliponaxis: false,
-    marker: { color: colour("ink"), symbol: "triangle-up", size: 12 }, hoverinfo: "x+y",
-  };
-  const layout = () => ({ xaxis: axis("x (m)"), yaxis: axis("y (m)", { scaleanchor: "x" }), showlegend: true });
-  const paths = [path(recording.people, "True people", "faint", 4), path(recording.tracks, "From WiFi", "drawn", 1.2)];
-  plot("tracks", [outline, ...paths, radios], layout());
+  const paths = [
+    path(recording.people, "True people", colour("faint"), 4),
+    path(recording.tracks, "From WiFi", colour("drawn"), 1.2),
+  ];
+  plot("tracks", [outline, ...paths, radioMarks(recording.radios)], mapLayout());
 
   const squares = room.squares.length ? [errorSquares(room.squares)] : [];
   const annotations = room.squares.length ? [] : [message("Nobody is in view")];
   const trained = dots(room.trained, "People in training", "neighbour", 3);
-  plot("errors", [...squares, { ...outline }, trained, { ...radios }], { ...layout(), annotations });
+  plot("errors", [...squares, { ...outline }, trained, radioMarks(recording.radios)], { ...mapLayout(), annotations });
   byId("no-radios").hidden = recording.radios.x.length > 0;
 }
 
 function showTimeline() {
-  const { timeline } = shownRecording();
+  const { timeline, people } = shownRecording();
   const key = byId("timed-figure").value;
   if (!key) return;
   const traces = timeline[key].map((y, method) => {
@@ -75,12 +52,14 @@ function showTimeline() {
     };
   });
   const withheld = timeline.seconds.filter((_, i) => timeline.withheld[i] > 0);
-  traces.push(dots({ x: withheld, y: withheld.map(() => 0) }, "Withheld", "ink", 6));
+  traces.push(dots({ x: withheld, y: withheld.map(() => 0), cliponaxis: false }, "Withheld", "ink", 6));
   const measured = traces[0].y.some((error) => error !== null);
+  const absent = people.x.some((x) => x !== null) ? "This recording has no 3D scan of anyone" : "Nobody is in view";
   plot("timeline", traces, {
     xaxis: axis("time (s)"), yaxis: axis("error (m)", { rangemode: "tozero" }), hovermode: "x unified",
-    annotations: measured ? [] : [message("This recording does not have this figure")],
+    annotations: measured ? [] : [message(absent)],
   });
+  byId("timed-meaning").textContent = byId("timed-figure").selectedOptions[0].dataset.meaning;
   byId("timed-recording").textContent = `in ${byId("recording").value}, as chosen above`;
 }
 
@@ -102,6 +81,7 @@ function showWorstFrames() {
 
 function showRecordingsTable() {
   for (const body of byId("recordings").tBodies) body.hidden = body.dataset.figure !== byId("figure").value;
+  byId("figure-meaning").textContent = byId("figure").selectedOptions[0].dataset.meaning;
 }
 
 function showTraining() {
@@ -109,15 +89,19 @@ function showTraining() {
     x: report.history.map((check) => check.step), y: report.history.map((check) => check[key]),
     name, yaxis, mode: "lines+markers", line: { color: colour(colourName) },
   });
-  const traces = [curve("training", "Training loss", "quiet", "y"), curve("validation", "Validation error", "drawn", "y2")];
+  const traces = [curve("training", "Training loss", "quiet", "y")];
+  const validated = report.history.some((check) => "validation" in check);
+  if (validated) traces.push(curve("validation", "Validation error", "drawn", "y2"));
   const { step } = report.kept;
   plot("training", traces, {
     xaxis: axis("training steps"),
     yaxis: axis("training loss (no unit)"),
-    yaxis2: axis("validation error (m)", { overlaying: "y", side: "right", showgrid: false, tickmode: "auto" }),
+    yaxis2: axis("validation error (m)", {
+      overlaying: "y", side: "right", showgrid: false, tickmode: "auto", visible: validated,
+    }),
     shapes: [{ type: "line", x0: step, x1: step, yref: "paper", y0: 0, y1: 1, line: { dash: "dot", width: 1.5 } }],
     annotations: [{ text: "These weights were kept", x: step, yref: "paper", y: 0.9, ax: -90, ay: 0, bgcolor: "white" }],
-    margin: { l: 56, r: 60, t: 10, b: 45 }, hovermode: "x unified",
+    margin: { l: 56, r: 60, t: 10, b: 50 }, showlegend: true, hovermode: "x unified",
   });
 }
 

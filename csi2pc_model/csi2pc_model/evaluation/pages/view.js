@@ -1,8 +1,5 @@
 // Draws clouds on a canvas, in parallel projection. It needs no WebGL.
 
-const byId = (id) => document.getElementById(id);
-const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
-
 const PADDING_PX = 16;
 
 // A layer is one part of a frame. Later layers are drawn over earlier ones.
