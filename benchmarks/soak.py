@@ -101,6 +101,7 @@ def main(minutes: float = 30, every: float = 20) -> None:
         train([simulate(scenario) for scenario in scenarios], Path(folder, "model"))
         soak = Soak(graph, Path(folder, "model"))
         faults = cycle([soak.dropout, soak.restart, soak.jump_back, soak.jump_forward])
+        sent_before = soak.radio.sent  # while the model was loading
         started, rounds = time.monotonic(), round(minutes * 60 / every)
         for number in progress(range(1, rounds + 1), "Soaking", rounds):
             fault = next(faults)
@@ -111,9 +112,8 @@ def main(minutes: float = 30, every: float = 20) -> None:
                 used = psutil.Process(node.pid).memory_info()
                 memory[name].append((used.rss - used.shared) / 1e6)  # shared pages come and go, and would hide a leak
         stopped = [name for name, node in soak.nodes.items() if node.poll() is not None]
-    print(
-        f"{minutes:g} minutes, {soak.radio.sent} packets, {soak.clouds} clouds, {soak.clouds_with_people} with people"
-    )
+    sent = soak.radio.sent - sent_before
+    print(f"{minutes:g} minutes, {sent} packets, {soak.clouds} clouds, {soak.clouds_with_people} with people")
     failures = [f"the {name} stopped" for name in stopped]
     for name, waits in resumes.items():
         print(f"{name}: output resumed {len(waits)} times, in {np.median(waits):.2f} s, at worst {max(waits):.2f} s")
