@@ -2,8 +2,8 @@
 
     ./run python benchmarks/scale.py [--frames 7000 70000] [--scans 50 500] [--train] [--folder DIR]
 
-MM-Fi trees are timed beside a plain loop of loadmat and fromfile, and bags hold full-size Ouster scans. The data is
-random numbers in those layouts, written first, so both readers find it in the page cache as far as memory allows.
+MM-Fi trees are timed beside a plain loop of loadmat and fromfile, which finds no people. Bags hold full-size Ouster
+scans. The data is random numbers in those layouts. It is written first, so it may still be in the page cache.
 Every measurement runs in a new process. The default sizes need 9 GB of free disk.
 """
 
@@ -29,7 +29,8 @@ OUSTER_ROWS, OUSTER_COLUMNS, OUSTER_POINT_BYTES, OUSTER_MISSES = 64, 2048, 48, 0
 START = """
 import os, pathlib, sys, time, numpy as np
 data = pathlib.Path(sys.argv[1])
-clocks = lambda: np.array([time.perf_counter(), sum(os.times()[:4])])  # wall, and processor with the workers'
+def clocks():
+    return np.array([time.perf_counter(), sum(os.times()[:4])])  # wall, and processor with the workers'
 """
 PLAIN = """
 from scipy.io import loadmat
@@ -51,6 +52,12 @@ started = clocks()
 for pairs in loaded:
     for index, end_ns in enumerate(pairs.ends):
         pairs.window(end_ns, 1), pairs.scan(index)
+"""
+# A process starts with its parent's peak, so this small one stands between.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
@@ -95,9 +102,7 @@ def write_ouster_bag(path: Path, scans: int) -> None:
 
 def run(*command: object) -> tuple[list[str], str]:
     """A command's last two words of output, and the peak resident memory of its largest process."""
-    # A process starts with its parent's peak, so a small one stands between.
-    peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(-1)[2])"
-    output = subprocess.check_output([sys.executable, "-c", peak, *map(str, command)], text=True).split()
+    output = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *map(str, command)], text=True).split()
     return output[-3:-1], f"{int(output[-1]) / 1024:.0f} MB"
 
 
@@ -111,7 +116,8 @@ def report(data: Path, count: int, unit: str, runs: int, plain: bool) -> None:
     first, baseline = [], []
     for _ in range(runs):
         shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
-        baseline += [measure(PLAIN, data, count)] if plain else []
+        if plain:
+            baseline.append(measure(PLAIN, data, count))
         first.append(measure(LOAD, data, count))
     rows = {"first read": min(first), "from the cache": measure(LOAD, data, count)}
     rows["every 1 s window and scan"] = measure(EPOCH, data, count)
@@ -121,8 +127,6 @@ def report(data: Path, count: int, unit: str, runs: int, plain: bool) -> None:
     for name, (wall, processor, memory) in rows.items():
         each = f"{wall / count * 1e6:8.0f} us a {unit} ({processor / count * 1e6:.0f} of processor time)"
         print(f"  {name:26}{wall:8.2f} s{memory:>9}{each}", flush=True)
-    if plain:
-        print(f"  first read: {min(baseline)[0] / min(first)[0]:.1f} times as fast as the loop")
 
 
 def main() -> None:

@@ -16,12 +16,12 @@ from csi2pc_model.errors import InputError
 from csi2pc_model.reporting import progress
 
 OTHER_SITE = 0.25  # the mismatch of mean channels past which the radios must have moved
-SAMPLE_VALUES = 4_000_000
+SAMPLE_VALUES = 4_000_000  # complex values of each receiver, from which its channel is fitted
 MOST_SAMPLES = 10_000
-BASIS_SIZE = 12
+BASIS_SIZE = 12  # directions in which people move the channel
 LIMIT_WINDOWS = 800
 LIMIT_MARGIN = 3.5
-LEAST_LIMITS = (0.4, 0.15)
+LEAST_LIMITS = (0.4, 0.15)  # of the two distances that `SiteChannel.departure` gives
 
 
 def _sample(recordings: Sequence[Pairs], stream: int, most: int) -> Channel:

@@ -24,7 +24,7 @@ from csi2pc_model.truth.truth import Person
 from csi2pc_model.truth.voxels import near
 
 READ_AT_ONCE_NS = 5_000_000_000  # of a recording, which bounds memory
-MOST_WITNESSES = 8
+MOST_COMPARED_TAKES = 8  # to tell someone who stands still from furniture
 
 
 class Pairs:
@@ -227,7 +227,8 @@ def _find_standing(recordings: Sequence[Pairs]) -> None:
             continue
         room = pairs.room
         shapes = standing_shapes(room)
-        other_rooms = [other.room for other in others[:: len(others) // MOST_WITNESSES + 1]] if shapes else []
+        compared = others[:: len(others) // MOST_COMPARED_TAKES + 1]
+        other_rooms = [other.room for other in compared] if shapes else []
         visitors = [shape for shape in shapes if is_visitor(shape, room, other_rooms)]
         first_id = pairs._entry.truth.person_count
         pairs.standing = [Person(middle(shape), shape, number) for number, shape in enumerate(visitors, first_id)]

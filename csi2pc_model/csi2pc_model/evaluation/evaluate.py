@@ -117,10 +117,10 @@ class _StretchScorer:
         self._scorers: dict[int, Scorer] = {}
 
     def __call__(self, stretch: _Stretch) -> tuple[int, list[ScoredFrame]]:
-        number, frames, drawings = stretch
+        number = stretch.take_number
         if number not in self._scorers:
             self._scorers = {number: Scorer(*self._takes[number], self._key_window_s)}
-        return number, self._scorers[number].score(frames, drawings)
+        return number, self._scorers[number].score(stretch.frames, stretch.drawings)
 
 
 def judged(results: Sequence[Result]) -> Sequence[Result]:

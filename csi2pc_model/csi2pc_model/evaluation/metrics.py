@@ -123,14 +123,14 @@ def position_m(predicted: Points, truth: Points) -> float:
     return mean_error_m(match_people(predicted, truth), len(predicted), len(truth))
 
 
-def icp(predicted: Points, truth: Points, threshold_m: float = ICP_THRESHOLD_M) -> tuple[float, float]:
+def icp(predicted: Points, truth: Points) -> tuple[float, float]:
     """Fitness and RMSE as the paper defines them, with the prediction aligned onto the scan.
 
     Fitness is the share of predicted points that end within the threshold of the scan, and RMSE is over
     those points alone. With none, RMSE is the threshold, which is the worst that it can be.
     """
-    fitness, rmse = _register(predicted, truth, threshold_m)
-    return fitness, rmse if fitness else threshold_m
+    fitness, rmse = _register(predicted, truth, ICP_THRESHOLD_M)
+    return fitness, rmse if fitness else ICP_THRESHOLD_M
 
 
 def authors_icp(predicted: Points, truth: Points) -> tuple[float, float]:

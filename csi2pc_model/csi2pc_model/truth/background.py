@@ -14,17 +14,12 @@ from csi2pc_model.truth.voxels import near, one_per_voxel
 OFF_THE_ROOM_M = 0.10
 PATCH_M = 0.25
 SAME_ROOM_SHARE = 0.7
-PLANE_PATCHES, ON_PLANE_M, WIDEST_GAP_M = 8, 0.05, 0.8
+PLANE_PATCHES = 8  # around a point, to which a plane is fitted
+ON_PLANE_M = 0.05
+WIDEST_GAP_M = 0.8  # between a LiDAR's beams on a surface
 BODY_GAP_M = 0.35  # parts of one body are nearer than this, seen from above
 BODY_POINTS = 12
 BODY_HEIGHT_M = 0.3
-
-
-def _voxels(points: NDArray[np.floating], size_m: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The first point of each occupied voxel, and each point's voxel."""
-    cells = np.floor(points / size_m).astype(np.int64)
-    _, first, voxel = np.unique(cells @ 2 ** (21 * np.arange(points.shape[1])), True, True)
-    return first, voxel
 
 
 class Background:
@@ -73,7 +68,8 @@ def find_bodies(moving: Points) -> list[Points]:
     """The clusters that are large enough to be a person, the largest first."""
     if len(moving) < BODY_POINTS:
         return []
-    first, cell = _voxels(moving[:, :2], BODY_GAP_M / 4)
+    column, row = np.floor(moving[:, :2] / (BODY_GAP_M / 4)).astype(np.int64).T  # of a grid on the floor
+    _, first, cell = np.unique(column + (row << 21), return_index=True, return_inverse=True)
     links = KDTree(moving[first, :2]).query_pairs(BODY_GAP_M, output_type="ndarray")
     count, cluster = connected_components(coo_array((np.ones(len(links)), links.T), (len(first),) * 2), directed=False)
     bodies = [moving[cluster[cell] == index] for index in range(count)]

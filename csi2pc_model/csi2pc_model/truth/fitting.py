@@ -30,11 +30,13 @@ def fit_cloud(targets: list[Points], cloud: Points) -> Points:
         return cloud
     every = join(targets)
     trees = [KDTree(target) for target in targets]
-    shares = np.concatenate([np.full(len(target), 1 / len(target)) for target in targets])
-    shares = np.r_[shares, np.full(len(cloud) * len(targets), 1 / len(cloud))]
+    # The matches run from each target's points to the cloud, and then from the cloud's points to each target.
+    sizes = [*map(len, targets), *[len(cloud)] * len(targets)]
+    shares = np.repeat(1 / np.array(sizes), sizes)
     for _ in range(FITTING_ROUNDS):
         owners = np.r_[KDTree(cloud).query(every)[1], np.tile(np.arange(len(cloud)), len(targets))]
-        matches = join([every, *(t[tree.query(cloud)[1]] for t, tree in zip(targets, trees, strict=True))])
+        nearest = [target[tree.query(cloud)[1]] for target, tree in zip(targets, trees, strict=True)]
+        matches = join([every, *nearest])
         weights = shares / np.maximum(np.linalg.norm(matches - cloud[owners], axis=1), 0.01)
         sums = np.stack([np.bincount(owners, weights * axis) for axis in matches.T], axis=1)
         cloud = (sums / np.bincount(owners, weights)[:, None]).astype(np.float32)

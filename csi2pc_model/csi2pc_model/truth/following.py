@@ -88,9 +88,8 @@ class Follower:
         alone: dict[Track, Points] = {}
         touching: dict[Track, Points] = {}
         new: dict[Track, Points] = {}
-        for cluster, owners in zip(
-            found, Matching(seconds, followed, found, planar).owners(self._earlier[0]), strict=True
-        ):
+        owners_of_each = Matching(seconds, followed, found, planar).owners(self._earlier[0])
+        for cluster, owners in zip(found, owners_of_each, strict=True):
             if len(owners) == 1:
                 alone[owners[0]] = np.concatenate([alone.get(owners[0], NO_POINTS), cluster])
             elif owners:

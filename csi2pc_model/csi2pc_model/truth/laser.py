@@ -25,9 +25,8 @@ def laser_points(message: Any) -> Points:
     ranges = np.asarray(message.ranges, np.float64)
     if len(ranges) > MAX_CLOUD_POINTS:
         raise InputError("laser scan", f"over the limit of {MAX_CLOUD_POINTS:,} points")
-    if not np.isfinite(message.angle_min + message.angle_increment) or (
-        len(ranges) > 1 and not message.angle_increment
-    ):
+    all_one_way = len(ranges) > 1 and not message.angle_increment
+    if all_one_way or not np.isfinite(message.angle_min + message.angle_increment):
         raise InputError("laser scan", "its angles are not set")
     longest = message.range_max or np.inf  # some drivers leave it at 0, and some report a miss as exactly this
     hits = np.flatnonzero((ranges > 0) & (ranges >= message.range_min) & (ranges < longest))

@@ -16,6 +16,7 @@ CELL_M = 0.4  # strays are counted in cells of this size
 USUAL_SHARE = 0.5
 EMPTY_SCANS = 3  # in a row, of those spread over the take
 MOST_CHANGES = 4  # between empty and hit; more is noise
+USUAL, FIXED = np.uint8(1), np.uint8(2)  # what is known of a voxel; a fixed one is usual too
 
 
 def _bits(count: int) -> NDArray[np.uint64]:
@@ -57,16 +58,16 @@ class Occupancy:
         keys, words = hits_by_voxel(clouds, VOXEL_M).dilated(np.bitwise_or)
         usual = count_hits(words, 0, spread) >= USUAL_SHARE * spread
         lasting = _lasting(words[usual], len(clouds), spread, first)
-        self._usual = VoxelTable(keys[usual], lasting + np.uint8(1))
+        self._usual = VoxelTable(keys[usual], np.where(lasting, FIXED, USUAL))
         self._strays = _stray_allowance([cloud[~self.usual(cloud)] for cloud in clouds], spread, first)
 
     def usual(self, points: Points) -> Mask:
         """Which points are where most scans have one."""
-        return self._usual.at(voxel_keys(points, VOXEL_M)) > 0
+        return self._usual.at(voxel_keys(points, VOXEL_M)) >= USUAL
 
     def fixed(self, points: Points) -> Mask:
         """Which points are usual, and never missing for long."""
-        return self._usual.at(voxel_keys(points, VOXEL_M)) == 2
+        return self._usual.at(voxel_keys(points, VOXEL_M)) == FIXED
 
     def crowded(self, points: Points) -> Mask:
         """Which of a scan's points off the room are more, in their cell, than the sensor's strays explain."""

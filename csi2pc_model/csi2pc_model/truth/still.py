@@ -12,7 +12,7 @@ from csi2pc_model.truth.voxels import clusters, near
 
 ANKLE_M, KNEE_M, HEADROOM_M = 0.1, 0.6, 2.3
 HEIGHTS_M = (1.3, 2.1)
-WIDTHS_M = (0.25, 0.85)
+NARROWEST_M, WIDEST_M = 0.25, 0.85  # of the trunk, and of the whole body
 LEAST_POINTS = 30
 GLIMPSED_SHARE = 0.2  # a take that shows this much of a shape has it too, with the rest hidden behind someone
 
@@ -27,11 +27,7 @@ def standing_shapes(room: Points) -> list[Points]:
         if len(shape) < LEAST_POINTS or heights.min() > KNEE_M or not HEIGHTS_M[0] < heights.max() < HEIGHTS_M[1]:
             continue
         trunk = shape[(heights > 0.45 * heights.max()) & (heights < 0.75 * heights.max()), :2]
-        if (
-            len(trunk)
-            and WIDTHS_M[0] < np.ptp(trunk, axis=0).max()
-            and np.ptp(shape[:, :2], axis=0).max() < WIDTHS_M[1]
-        ):
+        if len(trunk) and np.ptp(trunk, axis=0).max() > NARROWEST_M and np.ptp(shape[:, :2], axis=0).max() < WIDEST_M:
             shapes.append(shape)
     return [shape for shape in shapes if not is_panel(shape, planar=False)]
 

@@ -105,8 +105,8 @@ class VoxelSet:
         return self._table.at(voxel_keys(points, self._size_m))
 
 
-def cluster_rows(points: Points, gap_m: float) -> list[NDArray[np.intp]]:
-    """The rows of each group of points that a gap parts from the others.
+def clusters(points: Points, gap_m: float) -> list[Points]:
+    """The groups of points that a gap parts from each other.
 
     Height counts half, since a LiDAR's beams are farther apart than the points along each.
     """
@@ -117,11 +117,7 @@ def cluster_rows(points: Points, gap_m: float) -> list[NDArray[np.intp]]:
     links = KDTree(squashed[first]).query_pairs(gap_m, output_type="ndarray")
     graph = coo_array((np.ones(len(links)), links.T), (len(first), len(first)))
     labels = connected_components(graph, directed=False)[1][voxel]
-    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
-
-
-def clusters(points: Points, gap_m: float) -> list[Points]:
-    return [points[rows] for rows in cluster_rows(points, gap_m)]
+    return np.split(points[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels))[:-1])
 
 
 def near(points: Points, others: Points, reach_m: float) -> Mask:
