@@ -77,4 +77,5 @@ def command(
         flag = "--" + str(first["loc"][0]).replace("_", "-")
         raise InputError(f"{flag} {first['input']}", first["msg"]) from error
     write_simulated(out, scenarios)
-    show(f"{out}: {len(scenarios)} simulated recordings of {seconds:g} s")
+    noun = "recording" if len(scenarios) == 1 else "recordings"
+    show(f"{out}: {len(scenarios)} simulated {noun} of {seconds:g} s")
