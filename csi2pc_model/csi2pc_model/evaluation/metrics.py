@@ -30,7 +30,7 @@ class Cloud:
 
     @cached_property
     def tree(self) -> KDTree:
-        return KDTree(self.points, leafsize=16, compact_nodes=False, balanced_tree=False)
+        return KDTree(self.points, leafsize=32, compact_nodes=False, balanced_tree=False)
 
     def distances(self, other: "Cloud") -> tuple[Distances, Distances]:
         """From each point here to the nearest there, and the reverse."""

@@ -82,6 +82,8 @@ class Survey:
         beyond_edges = points[:, :2] @ self._edges[:, :2].T + self._edges[:, 2]  # (point, edge)
         beyond_m, outward = beyond_edges.max(axis=1), self._edges[beyond_edges.argmax(axis=1), :2]
         behind = beyond_m > 0
+        if not behind.any():
+            return behind
         on_edge = (points[:, :2] - outward * beyond_m[:, None])[behind]
         along = outward[behind, ::-1] * (ALONG_WALL_M, -ALONG_WALL_M)
         to_wall_m = [self._walls.query(on_edge + side * along)[0] for side in (-1, 0, 1)]
