@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
 
-from csi2pc_model.dataset.sites import Site
+from csi2pc_model.csi.alignment import unit
+from csi2pc_model.csi.packet import Stream
+from csi2pc_model.dataset.sites import Site, SiteChannel
+from csi2pc_model.presets.fast.dataset import Stretch
 from csi2pc_model.presets.fast.outside import OutsideWatch
 from csi2pc_model.presets.fast.people import Person
 from csi2pc_model.presets.fast.settings import FastSettings
+from csi2pc_model.presets.fast.site_arrays import mismatch_limits
 from csi2pc_model.presets.fast.trust import Trust
 
 NOBODY = Person(*[0.0] * len(Person._fields))
@@ -41,6 +45,16 @@ def test_the_shadow_of_someone_who_stays_is_no_change_of_the_room():
     trust = trust_of(1)
     assert not withheld(trust, 1, 0.001, 1, 1)
     assert not withheld(trust, 1, 0.5, 1, 0, seconds=600, walking=False)
+
+
+@pytest.mark.parametrize(
+    ("mismatches", "wanted"),
+    [([0.002, 0.13], 0.004), ([0.002] * 18 + [0.03, 0.13], 0.004), ([0.01, 0.04, 0.05, 0.06], 0.1)],
+)
+def test_a_few_takes_in_a_deep_shadow_do_not_make_every_room_familiar(mismatches, wanted):
+    site = Site([SiteChannel(unit(np.ones((1, 8), np.complex64)), *[None] * 4)], np.empty((0, 3)))
+    stretches = [Stretch(0, None, np.full((50, 1), mismatch), None, None) for mismatch in mismatches]
+    assert mismatch_limits(site, stretches, [Stream("csi", "", 1, 1, tuple(range(8)))]) == pytest.approx([wanted])
 
 
 def test_a_long_good_run_does_not_excuse_a_radio_that_is_then_moved():

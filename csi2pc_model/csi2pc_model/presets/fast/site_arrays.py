@@ -18,6 +18,7 @@ from csi2pc_model.truth.fitting import spread_out
 FEWEST_WALKING = 10  # pieces of MOTION_TOKENS; with fewer, whatever people did has to stand for walking
 MOST_ENTRANCES = 32
 CHANGED_SHARE, MISMATCH_MARGIN, LEAST_MISMATCH = 0.1, 2.0, 0.001
+USUAL_SHARE = 0.75  # of the stretches, whose mismatch a limit must allow for
 WEAK_WALKING = 0.25  # the quantile that stands for a walker far from the radios
 
 
@@ -47,16 +48,18 @@ def _walking_motion(stretches: Sequence[Stretch], settings: FastSettings) -> Arr
     return np.array([np.quantile(chosen, WEAK_WALKING) if len(chosen) else np.inf], np.float32)
 
 
-def _mismatch_limits(site: Site, stretches: Sequence[Stretch], streams: Sequence[Stream]) -> Array:
+def mismatch_limits(site: Site, stretches: Sequence[Stretch], streams: Sequence[Stream]) -> Array:
     """For each receiver, the mismatch from which its channel counts as changed.
 
-    Only reflections tell one room from another, so it is a share of them, unless training itself showed more.
+    Only reflections tell one room from another, so it is a share of them, unless training usually showed more.
+    A take in which someone stays on the direct path differs as much as another room does, so a few must not set it.
     """
     limits = []
     for receiver, (channel, stream) in enumerate(zip(site.channels, streams, strict=True)):
         one_path = unit(np.ones_like(channel.reference))
         reflections = mismatch(channel.reference, one_path, stream.tones)
-        seen = max((np.quantile(stretch.mismatch[:, receiver], 0.25) for stretch in stretches), default=0.0)
+        lasting = [np.quantile(stretch.mismatch[:, receiver], 0.25) for stretch in stretches]
+        seen = np.quantile(lasting or [0.0], USUAL_SHARE, method="lower")
         limits.append(max(CHANGED_SHARE * reflections, MISMATCH_MARGIN * seen, LEAST_MISMATCH))
     return np.array(limits, np.float32)
 
@@ -79,7 +82,7 @@ def learn_from_stretches(
     for number, site in enumerate(sites):
         own = [stretch for stretch in stretches if stretch.site == number]
         site.learned["walking_motion"] = _walking_motion(own, settings)
-        site.learned["mismatch_limits"] = _mismatch_limits(site, own, streams)
+        site.learned["mismatch_limits"] = mismatch_limits(site, own, streams)
         site.learned["entrances"] = _entrances(own)
         # The most needed points come first, since the last make way for people.
         site.learned["drawn_room"] = np.resize(
