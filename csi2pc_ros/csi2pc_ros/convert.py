@@ -60,11 +60,6 @@ def cloud_message(header: Header, points: Points, moving: NDArray[np.floating] |
     )
 
 
-def cloud_rows(message: PointCloud2) -> NDArray[np.float32]:
-    """Undo `cloud_message`: a row of x, y, z and perhaps `moving` for each point."""
-    return np.frombuffer(message.data, "<f4").reshape(message.width, len(message.fields))
-
-
 def people_message(header: Header, people: Points) -> PoseArray:
     return PoseArray(header=header, poses=[Pose(position=Point(x=x, y=y, z=z)) for x, y, z in people.tolist()])
 

@@ -10,6 +10,7 @@ from geometry_msgs.msg import PoseArray
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from ros.clouds import cloud_rows
 from sensor_msgs.msg import PointCloud2
 
 from csi2pc_model import load
@@ -19,7 +20,7 @@ from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_msgs.msg import Csi
 from csi2pc_msgs.srv import LoadModel
-from csi2pc_ros.convert import cloud_rows, csi_message
+from csi2pc_ros.convert import csi_message
 
 S = 10**9
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import yaml
 from geometry_msgs.msg import PoseArray
+from ros.clouds import cloud_rows
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Bool
 from visualization_msgs.msg import Marker, MarkerArray
@@ -20,7 +21,7 @@ from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.truth.transforms import TransformHistory, moved
 from csi2pc_msgs.msg import Csi, Track, Tracks
 from csi2pc_msgs.srv import LoadModel
-from csi2pc_ros.convert import cloud_rows, csi_message
+from csi2pc_ros.convert import csi_message
 from csi2pc_ros.frames import output_frame
 from csi2pc_ros.node import LATCHED
 
@@ -58,7 +59,8 @@ class Robot:
                 return False
             newest = [self.points, self.obstacles, self.people, self.tracks, self.markers[-1].markers]
             stamps = {stamp_ns(messages[-1]) for messages in newest}
-            return len(stamps) == 1 and min(stamps) > packets[-15].stamp_ns and self.valid[-1].data
+            is_valid = self.valid[-1].data and self.tracks[-1].valid  # a recent retraction has a late stamp too
+            return len(stamps) == 1 and min(stamps) > packets[-15].stamp_ns and is_valid
 
         self._graph.wait(have_one_late_stamp)
         return [packet for packet in packets if packet.stamp_ns <= stamp_ns(self.tracks[-1])]
