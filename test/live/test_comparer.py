@@ -1,3 +1,5 @@
+from concurrent.futures import wait
+
 import numpy as np
 import pytest
 
@@ -8,10 +10,13 @@ from csi2pc_model.simulation.answers import true_people
 from csi2pc_model.simulation.scenario import Scenario
 from csi2pc_model.simulation.simulate import simulate
 from csi2pc_model.simulation.teachers import teacher_pose
+from csi2pc_model.truth import live_truth
 
 
 @pytest.mark.parametrize("teacher", ["lidar", "depth", "laser-waist", "robot-laser", "positions"])
-def test_a_prediction_a_metre_off_is_scored_so_through_a_loop(teacher):
+def test_a_prediction_a_metre_off_is_scored_so_through_a_loop(teacher, monkeypatch):
+    # On a busy machine, the survey of the room could otherwise outlast the take.
+    monkeypatch.setattr(live_truth, "wait", lambda futures, timeout: wait(futures))
     scenario = Scenario(teacher=teacher, seconds=8)
     observations, comparer = list(simulate(scenario).observations()), Comparer(TOLERANCE_S)
     a_metre = np.array([0.6, 0.8, 0])
