@@ -41,7 +41,7 @@ COLUMNS = (
     "Shuffled CSI",
     "Nearest neighbour",
     "Right count",
-    "Unfamiliar",
+    "Withheld",
     "Verdict",
     "Pose",
 )
