@@ -15,7 +15,9 @@ def scores(model, frames=300):
 
 def verdict(recordings, trained_on=False):
     with_people = sum(np.isfinite(table[:, MODEL, 0]).sum() for table in recordings)
-    return judge(mean_scores(recordings), resampled_scores(recordings), with_people, trained_on)
+    return judge(
+        mean_scores(recordings), resampled_scores(recordings, [0.1] * len(recordings)), with_people, trained_on
+    )
 
 
 def test_a_clear_win_is_a_yes_even_on_one_recording():
@@ -105,10 +107,17 @@ def test_means_are_over_the_frames_that_have_the_figure():
 
 def test_the_interval_is_over_recordings_and_not_frames():
     means = np.random.default_rng(0).normal(1, 0.2, 25)
-    low, high = interval(resampled_scores([scores(mean) for mean in means])[:, MODEL, 0])
+    low, high = interval(resampled_scores([scores(mean) for mean in means], [0.1] * len(means))[:, MODEL, 0])
     half = 1.96 * means.std() / 5
     assert (low, high) == pytest.approx((means.mean() - half, means.mean() + half), abs=0.01)
 
 
 def test_a_moment_of_data_gets_no_interval():
-    assert np.isnan(interval(resampled_scores([scores(0.5, frames=60)])[:, MODEL, 0])).all()
+    assert np.isnan(interval(resampled_scores([scores(0.5, frames=60)], [0.1])[:, MODEL, 0])).all()
+
+
+def test_a_quicker_teacher_does_not_narrow_the_interval():
+    errors = np.random.default_rng(0).random(10).repeat(30)
+    usual = interval(resampled_scores([scores(errors)], [0.1])[:, MODEL, 0])
+    quick = interval(resampled_scores([scores(errors.repeat(3), frames=900)], [1 / 30])[:, MODEL, 0])
+    assert quick == pytest.approx(usual)

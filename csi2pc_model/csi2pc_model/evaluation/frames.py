@@ -62,7 +62,7 @@ def drawings_of(estimates: Iterable[Estimate], to_level: Matrix) -> Iterator[Dra
     room = NO_POINTS
     for estimate in estimates:
         estimate = levelled(estimate, to_level)
-        its_room = estimate.points.compress(estimate.moving <= 0.5, axis=0)
+        its_room = estimate.room_points
         if not np.array_equal(its_room, room):
             room = its_room
         yield Drawing(room, estimate.people_points, estimate.tracks, estimate.withheld, estimate.novelty > 1)

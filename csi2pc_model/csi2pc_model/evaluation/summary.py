@@ -1,5 +1,6 @@
 """All that an evaluation found, as plain data: the JSON output, the table and the report are made from it."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from csi2pc_model.evaluation.evaluate import Result, judged
 from csi2pc_model.evaluation.figures import AUTHORS_ICP, COLUMN, MEAN_BODY, METHODS, MODEL, PAPER_ICP, SHUFFLED
-from csi2pc_model.evaluation.intervals import Table, interval, mean_scores, resampled_scores
+from csi2pc_model.evaluation.intervals import Table, frames_a_step, interval, mean_scores, resampled_scores
 from csi2pc_model.evaluation.notes import notes_on
 from csi2pc_model.evaluation.verdict import FEWEST_FRAMES, clearly_better, judge
 from csi2pc_model.model.model import Model
@@ -21,8 +22,8 @@ Summary = dict[str, Any]
 def summarise(model: Model, results: Sequence[Result]) -> Summary:
     counted = judged(results)
     scores = [result.scores for result in counted]
-    means, draws = mean_scores(scores), resampled_scores(scores)
-    with_people = sum(int(np.count_nonzero(result.head_counts)) for result in counted)
+    means, draws = mean_scores(scores), resampled_scores(scores, [result.pairs.step_s for result in counted])
+    with_people = sum(map(_frames_with_people, counted))
     trained_on = bool(counted[0].used_in)
     verdict = judge(means, draws, with_people, trained_on)
     beats_mean_body = all(clearly_better(draws, "moving_chamfer_m", row) for row in (MEAN_BODY, SHUFFLED))
@@ -57,6 +58,10 @@ def summarise(model: Model, results: Sequence[Result]) -> Summary:
         },
         "recordings": [_recording(result) for result in results],
     }
+
+
+def _frames_with_people(result: Result) -> int:
+    return math.ceil(np.count_nonzero(result.head_counts) / frames_a_step(result.pairs.step_s))
 
 
 def _number(value: float) -> float | None:

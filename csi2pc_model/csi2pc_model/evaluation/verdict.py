@@ -57,7 +57,8 @@ def judge(means: Table, draws: Table, frames_with_people: int, trained_on: bool)
     if trained_on:
         return _cannot_tell("it was trained on all of this data, so score a new recording")
     if frames_with_people < FEWEST_FRAMES:
-        return _cannot_tell(f"only {frames_with_people} frames have someone in view, and it takes {FEWEST_FRAMES}")
+        counted = f"only {frames_with_people} frames have someone in view, counting at most ten a second"
+        return _cannot_tell(f"{counted}, and it takes {FEWEST_FRAMES}")
     if not all(clearly_better(draws, key, row) for key in deciding for row in _scored(means)):
         return _cannot_tell("it is ahead on average, but its lead varies too much between recordings or moments")
     beaten = _baselines_on_figures(dict.fromkeys(deciding, _scored(means)))

@@ -11,6 +11,7 @@ from csi2pc_model.truth.live_truth import LiveTruth
 from csi2pc_model.truth.scan import Matrix, Observation, Points, Scan
 from csi2pc_model.truth.separation import CLOUD_POINTS
 from csi2pc_model.truth.transforms import moved
+from csi2pc_model.truth.voxels import thinned
 
 FOLLOWED_HZ = 15  # people are looked for in at most this many observations a second
 
@@ -73,7 +74,7 @@ class Comparer:
             predicted, truth = places
             figures["position_error"] = position_m(self._levelled(predicted), self._levelled(truth))
         if clouds and len(clouds[0]):
-            predicted, truth = clouds[0], _thinned(clouds[1])
+            predicted, truth = clouds[0], thinned(clouds[1], CLOUD_POINTS)  # as many as `evaluate` takes
             figures["icp_fitness"], figures["icp_rmse"] = icp(predicted, truth)
             figures["error"] = chamfer_m(predicted, truth)
         return figures
@@ -84,10 +85,3 @@ class Comparer:
         if self._to_level is not None and np.array_equal(to_level, np.eye(4)):
             to_level = self._to_level
         return moved(np.nan_to_num(places), to_level)  # a teacher may know no height
-
-
-def _thinned(points: Points) -> Points:
-    """As many points as `evaluate` scores against, so that the figures can be set beside its own."""
-    if len(points) <= CLOUD_POINTS:
-        return points
-    return points[np.random.default_rng(0).choice(len(points), CLOUD_POINTS, replace=False)]

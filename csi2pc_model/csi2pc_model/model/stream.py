@@ -19,6 +19,7 @@ LONGEST_GAP_NS = 2_500_000_000  # after a longer one, as between played recordin
 LEAST_RATE_SHARE = 0.4  # of the rate that the model was trained at
 LEAST_RATE_HZ = 10.0  # for a model that did not store that
 SAME_CHANNEL_HZ = 2e6  # WiFi channels are 5 MHz apart
+ON_A_PERSON = 0.5  # the `moving` above which a point is
 UNFAMILIAR = "the CSI is unlike what the model was trained on, as in another room or after a radio has moved"
 
 
@@ -44,7 +45,11 @@ class Estimate(NamedTuple):
     @property
     def people_points(self) -> Points:
         """The points that are more likely than not to be on a person."""
-        return self.points[self.moving > 0.5]
+        return self.points.compress(self.moving > ON_A_PERSON, axis=0)
+
+    @property
+    def room_points(self) -> Points:
+        return self.points.compress(self.moving <= ON_A_PERSON, axis=0)
 
     def transformed(self, matrix: Matrix) -> "Estimate":
         """The cloud and the tracks, turned and shifted by a 4 x 4 matrix."""

@@ -88,7 +88,7 @@ def ignoring(inverses: Array, blind: Echo) -> Array:
     They are as if each covariance had a large part along each row of `blind`, by Sherman and Morrison's formula.
     """
     size = blind.shape[1]
-    used = max(1, np.count_nonzero(inverses[:: size + 1, -1]))
+    used = max(1, int(np.count_nonzero(inverses[:: size + 1, -1])))
     basis = unflat(np.eye(size * size, dtype=np.float32))  # the matrix that each value of a flat one stands for
     determinants = np.ones(inverses.shape[1], np.float32)  # of the covariances
     for direction in BLIND_SIZE * blind:

@@ -58,7 +58,7 @@ def mismatch_limits(site: Site, stretches: Sequence[Stretch], streams: Sequence[
     for receiver, (channel, stream) in enumerate(zip(site.channels, streams, strict=True)):
         one_path = unit(np.ones_like(channel.reference))
         reflections = mismatch(channel.reference, one_path, stream.tones)
-        lasting = [np.quantile(stretch.mismatch[:, receiver], 0.25) for stretch in stretches]
+        lasting = [float(np.quantile(stretch.mismatch[:, receiver], 0.25)) for stretch in stretches]
         seen = np.quantile(lasting or [0.0], USUAL_SHARE, method="lower")
         limits.append(max(CHANGED_SHARE * reflections, MISMATCH_MARGIN * seen, LEAST_MISMATCH))
     return np.array(limits, np.float32)
