@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from csi2pc_model.runtime.devices import native_bfloat16, usable_gpu
 from csi2pc_model.runtime.runner import Arrays, Runner, as_batch
 
-WARM_UP_RUNS = 3  # libraries choose kernels and allocate on first use, which must not be captured
+WARM_UP_RUNS = 3  # libraries choose kernels and allocate on first use, which must not be timed or captured
 
 
 def torch_paths() -> list[str]:

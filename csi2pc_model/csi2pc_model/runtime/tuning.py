@@ -15,7 +15,7 @@ from csi2pc_model.reporting import inform
 from csi2pc_model.runtime.graph import write_graph
 from csi2pc_model.runtime.onnx_runner import LARGE_GRAPH_BYTES, onnx_runner
 from csi2pc_model.runtime.runner import Array, Arrays, Runner
-from csi2pc_model.runtime.torch_runner import torch_paths, torch_runner
+from csi2pc_model.runtime.torch_runner import WARM_UP_RUNS, torch_paths, torch_runner
 from csi2pc_model.runtime.weights import load_network
 
 LARGEST_SHIFT_M = 0.01
@@ -64,6 +64,8 @@ def _int8_paths(
 
 def _race(fastest: Runner, challenger: Runner, samples: Sequence[Arrays]) -> tuple[Array, float]:
     """The challenger's points, and how many times faster it is. They take turns, so other work slows both alike."""
+    for sample in samples[:WARM_UP_RUNS]:
+        challenger(*sample)
     outputs, gains = [], []
     for sample in samples:
         started = time.perf_counter()
