@@ -62,6 +62,7 @@ def test_uncropped_sensors_show_a_visitor_and_no_phantom(teacher):
         {"action": "carry", "seconds": 40, "open_door": True},
         {"action": "pair", "seconds": 20},
         {"action": "exercise", "seconds": 8},
+        {"action": "exercise", "seconds": 8, "subject": 5},  # beside a wall
     ],
     ids=lambda fields: "-".join(map(str, fields.values())),
 )

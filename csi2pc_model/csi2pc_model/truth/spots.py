@@ -9,6 +9,8 @@ from csi2pc_model.truth.scan import Points
 from csi2pc_model.truth.voxels import Mask, clusters, from_above, near, one_per_voxel
 
 SHOULDER_M, TRUNK_M, LIMBS_M = 0.3, 0.45, 0.9  # from the spot, seen from above
+GAP_M = 0.6  # the nearest that a wall may be
+FLAT_M = 0.015  # the spread across a piece of wall
 LEAST_POINTS = 4  # that stir in a scan
 LIMB_SHARE = 0.03  # of the body's points, likewise
 BODY_POINTS = 35  # with fewer, a limb cannot be told from mixed returns at an edge
@@ -63,14 +65,24 @@ def _body_near(place: Points, clouds: Sequence[Points], floor: Plane | None) -> 
     spot[2] = body[:, 2].min()
     if floor:
         spot[2] -= floor.heights(spot[None])[0]
-    tops, compact = [], []
+    tops, free = [], []
     for cloud in nearby:
         distances, heights = _distances(cloud, spot), cloud[:, 2] - spot[2]
         tops.append(heights[distances < TRUNK_M].max(initial=0))
-        upper = distances[(heights > LEAST_HEIGHT_M) & (distances < LIMBS_M)]
-        compact.append((upper < SHOULDER_M).sum() > 0.7 * len(upper))
+        free.append(_stands_free(cloud[(heights > LEAST_HEIGHT_M) & (distances < LIMBS_M)], spot))
     always_there = np.quantile(tops, 0.05) > LEAST_HEIGHT_M / 2
-    return spot if always_there and LEAST_HEIGHT_M < np.median(tops) < 2.3 and np.mean(compact) > 0.25 else None
+    return spot if always_there and LEAST_HEIGHT_M < np.median(tops) < 2.3 and np.mean(free) > 0.25 else None
+
+
+def _stands_free(upper: Points, spot: Points) -> bool:
+    """Whether these points, within reach of the spot, are mostly of a trunk, and no piece of a larger thing."""
+    distances = _distances(upper, spot)
+    trunk = upper[distances < SHOULDER_M, :2]
+    if len(trunk) > 0.7 * len(upper):
+        return True
+    # A wall may be within reach too. A gap then parts it from the trunk, which is not flat as a wall's end is.
+    parted = len(trunk) > max(0.5 * len(upper), 0.85 * (distances < GAP_M).sum(), LEAST_POINTS)
+    return bool(parted and np.linalg.eigvalsh(np.cov(trunk.T))[0] > FLAT_M**2)
 
 
 def _stirs_alone(spot: Points, stirring: Sequence[Points], clouds: Sequence[Points]) -> bool:
