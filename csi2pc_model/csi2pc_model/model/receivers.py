@@ -29,6 +29,7 @@ class Sorter:
             if self._watches[packet.receiver].jumped(packet.stamp_ns):
                 self._watches.clear()
                 self._heard_ns.clear()
+                self._counts.clear()
                 # A jump is believed only at a receiver's second packet, so the first ones have already passed.
                 kept = [first for first in self._previous.values() if abs(first.stamp_ns - packet.stamp_ns) < JUMP_NS]
                 jumped = True
@@ -43,8 +44,8 @@ class Sorter:
             self._counts[stream] += len(group)
             self._heard_ns[stream] = group[-1].stamp_ns
         newest_ns = packets[-1].stamp_ns
-        self._heard_ns = {stream: at for stream, at in self._heard_ns.items() if newest_ns - at < FORGOTTEN_NS}
-        self._counts = Counter({stream: self._counts[stream] for stream in self._heard_ns})
+        for stream in [stream for stream, heard_ns in self._heard_ns.items() if newest_ns - heard_ns >= FORGOTTEN_NS]:
+            del self._heard_ns[stream], self._counts[stream]
 
         matches = [best_match(self._counts, want, by_name=len(self._wanted) > 1) for want in self._wanted]
         if not any(matches):

@@ -13,6 +13,7 @@ from csi2pc_model.model.card import Card
 from csi2pc_model.model.receivers import Reception, Sorter
 from csi2pc_model.presets.common.prediction import Prediction, Predictor, Track
 from csi2pc_model.runtime.runner import Array
+from csi2pc_model.threads import one_blas_thread
 from csi2pc_model.truth.scan import Matrix, Points
 
 LONGEST_GAP_NS = 2_500_000_000  # after a longer one, as between played recordings, the model starts afresh
@@ -115,7 +116,8 @@ class EstimateStream:
         due, self._waiting = [earlier for earlier, _ in halves], [later for _, later in halves]
         for reception, trace in zip(self._receptions, due, strict=True):
             reception.add(trace)
-        self.predictor.add(due, end_ns)
+        with one_blas_thread():
+            self.predictor.add(due, end_ns)
         self._end_ns = end_ns
 
     def estimate(self) -> Estimate | None:

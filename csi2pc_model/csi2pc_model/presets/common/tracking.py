@@ -1,5 +1,6 @@
 """Gives people ids that last, by matching each moment's places with those of the moments before."""
 
+import math
 from itertools import count
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ class Follower:
         """Who is at each place. The nearest pair of place and known person is matched first, and so on."""
         known = [person for person in self._people if stamp_ns - person.seen_ns < FORGOTTEN_S * 1e9]
         gaps = [
-            (np.linalg.norm((place - person.place)[:2]), i, person.id)
+            (math.hypot(*(place - person.place)[:2]), i, person.id)
             for i, place in enumerate(places)
             for person in known
         ]
@@ -48,6 +49,6 @@ def _moved(person: Followed, place: Array, stamp_ns: int) -> Followed:
     seconds = (stamp_ns - person.seen_ns) / 1e9
     if seconds <= 0:
         return person._replace(place=place)
-    step = np.clip((place - person.place) / seconds, -FASTEST_M_S, FASTEST_M_S)
+    step = ((place - person.place) / seconds).clip(-FASTEST_M_S, FASTEST_M_S)
     velocity = person.velocity + (step - person.velocity) * min(1.0, seconds / SMOOTHING_S)
     return Followed(person.id, place, velocity.astype(np.float32), stamp_ns)
