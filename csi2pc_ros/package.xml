@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>csi2pc_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Nodes and launch files that turn WiFi CSI into PointCloud2.</description>
   <maintainer email="maintainers@csi2pc.invalid">The csi2pc maintainers</maintainer>
   <license>Apache-2.0</license>

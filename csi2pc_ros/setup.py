@@ -6,7 +6,7 @@ NODES = ["csi_driver", "model", "comparison", "recorder", "trainer"]
 
 setup(
     name="csi2pc_ros",
-    version="0.2.0",
+    version="0.3.0",
     description="Nodes and launch files that turn WiFi CSI into PointCloud2",
     license="Apache-2.0",
     packages=["csi2pc_ros"],

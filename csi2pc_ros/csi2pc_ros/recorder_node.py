@@ -13,12 +13,12 @@ from csi2pc_model.dataset.pairing import TOLERANCE_S
 from csi2pc_model.errors import InputError
 from csi2pc_model.live.arrival import ArrivalEstimator, MessageInfo
 from csi2pc_model.live.motion_check import MotionCheck
-from csi2pc_model.live.placing import MAX_STAMP_NS, Placer
+from csi2pc_model.live.placing import Placer
 from csi2pc_model.live.receivers import ReceiverWatch, fell_silent
 from csi2pc_model.live.synchroniser import Synchroniser
 from csi2pc_model.live.take import SAVE_EVERY_S, Take, check_labels
 from csi2pc_model.recordings.bag_format import typestore
-from csi2pc_model.recordings.messages import csi_packet
+from csi2pc_model.recordings.messages import MAX_STAMP_NS, csi_packet
 from csi2pc_model.recordings.recording import Labels
 from csi2pc_model.reporting import printable
 from csi2pc_model.truth.transforms import TimedTransforms

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from csi2pc_model.csi.clocks import LidarClock
 from csi2pc_model.recordings.bag_format import SENSOR_FRAME
 from csi2pc_model.recordings.choosing import default_frame
+from csi2pc_model.recordings.messages import MAX_STAMP_NS
 from csi2pc_model.truth.clouds import Box
 from csi2pc_model.truth.scan import Observation, Scan
 from csi2pc_model.truth.teachers import in_frame
@@ -13,7 +14,6 @@ from csi2pc_model.truth.transforms import TransformHistory
 
 WAIT_NS = 2_000_000_000  # for the packets or the transform that an observation needs, which may be on a slower path
 TF_LATE_NS = 200_000_000  # how long /tf usually takes to show that something has begun to move
-MAX_STAMP_NS = 2**31 * 10**9  # what a ROS 2 stamp can hold
 
 NO_CLOCK = "there is no CSI to place it in time by"
 OUT_OF_STEP = "its stamp is out of step with its arrival"

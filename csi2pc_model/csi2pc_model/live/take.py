@@ -8,10 +8,10 @@ from pathlib import Path
 from csi2pc_model.csi.packet import Packet
 from csi2pc_model.csi.streams import is_usable
 from csi2pc_model.errors import InputError
-from csi2pc_model.live.placing import MAX_STAMP_NS
 from csi2pc_model.live.receivers import fell_silent
 from csi2pc_model.live.synchroniser import Settled
 from csi2pc_model.recordings.bag_writer import BagWriter
+from csi2pc_model.recordings.messages import MAX_STAMP_NS
 from csi2pc_model.recordings.recording import Labels
 from csi2pc_model.truth.transforms import TimedTransforms, Transform
 

@@ -14,6 +14,7 @@ from csi2pc_model.files import refuse_existing, staged
 from csi2pc_model.recordings import bag_format as bag
 from csi2pc_model.recordings.encoding import csi_message, observation_messages, serialised, tf_message
 from csi2pc_model.recordings.mcap_writer import McapWriter
+from csi2pc_model.recordings.messages import MAX_STAMP_NS
 from csi2pc_model.recordings.recording import Labels, Recording, some_packets
 from csi2pc_model.truth.scan import Observation
 from csi2pc_model.truth.transforms import TimedTransforms, Transform
@@ -94,7 +95,7 @@ class BagWriter:
             self._writer.close()
 
     def _checked(self, stamp_ns: int) -> int:
-        if not 0 <= stamp_ns < 2**31 * 10**9:
+        if not 0 <= stamp_ns < MAX_STAMP_NS:
             raise InputError(self.path, f"a ROS 2 stamp cannot hold the time {stamp_ns / 1e9:.0f} s")
         return int(stamp_ns)
 

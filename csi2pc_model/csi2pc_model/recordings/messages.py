@@ -8,6 +8,8 @@ from csi2pc_model.csi.packet import MAX_TONES, Packet, shape_fault
 from csi2pc_model.errors import InputError
 from csi2pc_model.truth.transforms import Transform
 
+MAX_STAMP_NS = 2**31 * 10**9  # what a ROS 2 stamp can hold
+
 
 def stamp_ns(message: Any) -> int:
     stamp = message.header.stamp
