@@ -174,6 +174,7 @@ def test_a_receiver_that_dies_is_named_and_the_pairs_are_those_that_training_get
 def test_two_drivers_under_one_name_are_an_error_until_each_has_its_own(graph, tmp_path):
     graph.start("recorder", out=tmp_path, autostart=False)
     graph.start("csi_driver")
+    graph.wait(lambda: graph.status("recorder").level == DiagnosticStatus.OK)  # or it might take the twin's LiDAR
     twin = graph.start("csi_driver", "-r", "__node:=twin", "-r", "lidar:=other")
     assert graph.status("recorder", "several publishers use the receiver name 'csi'").level == DiagnosticStatus.ERROR
     twin.stop()
